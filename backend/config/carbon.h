@@ -1,0 +1,19 @@
+/* The carbon intensity of electricity over time: a constant, a CSV file, or both. Immutable. */
+#pragma once
+
+#include "backend/config/config.h"
+
+typedef struct carbon Carbon;
+
+/* With nothing configured, gives an intensity that is never known. */
+int carbon_load(const struct config *config, GTimeZone *zone, struct carbon **ret_carbon,
+                GError **error);
+struct carbon *carbon_ref(const struct carbon *carbon);
+void carbon_unref(struct carbon *carbon);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Carbon, carbon_unref)
+
+/* Whether the file is no longer the one that was loaded. Calls stat(2). */
+bool carbon_is_outdated(const struct carbon *carbon);
+
+/* The mean in g/kWh over a period, in O(log n). NAN unless all of the period is covered. */
+double carbon_mean(const struct carbon *carbon, struct period period);

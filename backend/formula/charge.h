@@ -1,0 +1,26 @@
+/*
+ * Time held and money owed, counted as sreport counts them. Everything is clipped to a period, so
+ * that adjacent periods add up exactly. An active run counts up to `as_of`, the last good sync.
+ */
+#pragma once
+
+#include "backend/model/job.h"
+#include "backend/model/site.h"
+
+/* When a run held its allocation. Totals build one from a summary, without the run. */
+struct tenure {
+    struct period held; /* empty if it never started */
+    uint32_t suspended_s;
+};
+
+struct tenure run_tenure(const struct run *run, int64_t as_of);
+
+/* For billing, memory and GPUs: from start to end. */
+uint64_t tenure_held_s(struct tenure tenure, struct period period);
+
+/* For CPUs, and sacct's Elapsed: less the suspension, which is spread evenly over the run. */
+uint64_t tenure_active_s(struct tenure tenure, struct period period);
+
+/* Each second at the price of its day. NAN if some of them have no price. */
+double tenure_cost(struct tenure tenure, uint64_t billing, struct period period,
+                   const struct config *config);

@@ -1,0 +1,6 @@
+subdir('model')
+subdir('config')
+subdir('formula')
+subdir('spool')
+subdir('slurm')
+subdir('node')

@@ -1,0 +1,27 @@
+/* Memory that is freed all at once. Records point into an arena, so they need no destructors. */
+#pragma once
+
+#include <glib.h>
+#include <stddef.h>
+
+/* All zeros is an empty arena: `g_auto(Arena) arena = {0};`. One thread at a time. */
+typedef struct arena {
+    struct arena_block *blocks;
+    char *next;
+    size_t left_bytes;
+} Arena;
+
+/* Zeroed and aligned for any of our records. Never NULL. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size_bytes) G_GNUC_MALLOC;
+#define arena_new(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+
+/* A NUL-terminated copy of `size_bytes` bytes. */
+void *arena_copy(struct arena *arena, const void *bytes, size_t size_bytes);
+/* NULL is copied as "". */
+char *arena_strdup(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Both end the life of everything allocated. arena_reset() keeps a block, for use in a loop. */
+void arena_reset(struct arena *arena);
+void arena_clear(struct arena *arena);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arena, arena_clear)

@@ -1,0 +1,306 @@
+#include "backend/model/codec.h"
+
+#include "backend/model/unknown.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    VARINT_MAX_BYTES = 10
+};
+
+static uint64_t load(const void *member, size_t size_bytes)
+{
+    uint64_t value = 0;
+    memcpy(&value, member, size_bytes);
+    return G_BYTE_ORDER == G_BIG_ENDIAN ? value >> (64 - 8 * size_bytes) : value;
+}
+
+static void save(void *member, size_t size_bytes, uint64_t value)
+{
+    if (G_BYTE_ORDER == G_BIG_ENDIAN)
+        value <<= 64 - 8 * size_bytes;
+    memcpy(member, &value, size_bytes);
+}
+
+/* Zigzag: 0, -1, 1, -2 ... become 0, 1, 2, 3 ..., so that small negative numbers stay short. */
+static uint64_t fold(uint64_t value)
+{
+    return value << 1 ^ -(value >> 63);
+}
+
+static uint64_t unfold(uint64_t value)
+{
+    return value >> 1 ^ -(value & 1);
+}
+
+/* The number that stands for a scalar field. Zero stands for the default. */
+static uint64_t to_wire(const struct field *field, const char *record)
+{
+    const uint64_t value = load(record + field->offset, field->size_bytes);
+    switch (field->type) {
+    case FIELD_INT:
+        return fold(field->size_bytes == sizeof(int32_t) ? (uint64_t)(int32_t)value : value);
+    case FIELD_FIGURE:
+        return value + 1;
+    case FIELD_NEAR:
+        return fold(value - load(record + field->other_offset, sizeof(uint64_t)));
+    case FIELD_DOUBLE:
+        return GUINT64_SWAP_LE_BE(value); /* round numbers end in zeros */
+    default:
+        return value;
+    }
+}
+
+/* FIELD_NEAR gives the distance; finish() adds the base. */
+static uint64_t from_wire(const struct field *field, uint64_t number)
+{
+    switch (field->type) {
+    case FIELD_INT:
+    case FIELD_NEAR:
+        return unfold(number);
+    case FIELD_FIGURE:
+        return number - 1;
+    case FIELD_DOUBLE:
+        return GUINT64_SWAP_LE_BE(number);
+    default:
+        return number;
+    }
+}
+
+static bool has_length(const struct field *field)
+{
+    return field->type >= FIELD_TEXT;
+}
+
+static bool is_repeated(const struct field *field)
+{
+    return field->type == FIELD_LIST || field->type == FIELD_TEXTS;
+}
+
+static size_t item_bytes(const struct field *field)
+{
+    return field->schema ? field->schema->size_bytes : sizeof(const char *);
+}
+
+static size_t format_varint(char bytes[static VARINT_MAX_BYTES], uint64_t value)
+{
+    size_t length = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[length++] = (char)(value | 0x80);
+    bytes[length++] = (char)value;
+    return length;
+}
+
+static void put_varint(GString *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        g_string_append_c(out, (char)(value | 0x80));
+    g_string_append_c(out, (char)value);
+}
+
+/* One text or record. An empty one is left out, unless it holds a place in a list. */
+static void put_item(GString *out, const struct field *field, const void *item)
+{
+    const size_t key_at = out->len;
+    put_varint(out, (uint64_t)field->tag << 1 | 1);
+    const size_t body_at = out->len;
+    if (field->schema)
+        codec_encode(field->schema, item, out);
+    else if (*(const char *const *)item)
+        g_string_append(out, *(const char *const *)item);
+
+    if (out->len == body_at && !is_repeated(field)) {
+        g_string_truncate(out, key_at);
+        return;
+    }
+    char length[VARINT_MAX_BYTES];
+    const size_t length_bytes = format_varint(length, out->len - body_at);
+    g_string_insert_len(out, (gssize)body_at, length, (gssize)length_bytes);
+}
+
+void codec_encode(const struct schema *schema, const void *record, GString *out)
+{
+    const char *base = record;
+    for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+        if (is_repeated(f)) {
+            const char *items = *(char *const *)(base + f->offset);
+            const uint32_t count = *(const uint32_t *)(base + f->other_offset);
+            for (uint32_t i = 0; i < count; i++)
+                put_item(out, f, items + i * item_bytes(f));
+        } else if (has_length(f)) {
+            put_item(out, f, base + f->offset);
+        } else {
+            const uint64_t number = to_wire(f, base);
+            if (number != 0) {
+                put_varint(out, (uint64_t)f->tag << 1);
+                put_varint(out, number);
+            }
+        }
+    }
+}
+
+struct reader {
+    const uint8_t *next;
+    const uint8_t *end;
+};
+
+/* One field as it was stored. */
+struct stored {
+    uint64_t key;
+    uint64_t number;      /* the value, or the length of `bytes` */
+    const uint8_t *bytes; /* NULL for a number */
+};
+
+static inline bool get_varint(struct reader *in, uint64_t *ret_value)
+{
+    uint64_t value = 0;
+    for (uint32_t shift = 0; shift < 64 && in->next < in->end; shift += 7) {
+        const uint8_t byte = *in->next++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            *ret_value = value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool get_stored(struct reader *in, struct stored *stored)
+{
+    if (!get_varint(in, &stored->key) || !get_varint(in, &stored->number))
+        return false;
+    stored->bytes = NULL;
+    if (stored->key & 1) {
+        if (stored->number > (uint64_t)(in->end - in->next))
+            return false;
+        stored->bytes = in->next;
+        in->next += stored->number;
+    }
+    return true;
+}
+
+/* Fields are written in the schema's order, so the search starts at the last one found. */
+static const struct field *find_field(const struct schema *schema, uint64_t tag, size_t *cursor)
+{
+    for (size_t tried = 0, i = *cursor; tried < schema->n_fields; tried++) {
+        if (schema->fields[i].tag == tag) {
+            *cursor = i;
+            return &schema->fields[i];
+        }
+        if (++i == schema->n_fields)
+            i = 0;
+    }
+    return NULL;
+}
+
+/* Sets the defaults that are not zero, in a record that is all zeros. */
+static void begin(const struct schema *schema, char *record)
+{
+    for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+        if (f->type == FIELD_FIGURE)
+            *(uint64_t *)(record + f->offset) = UNKNOWN;
+        else if (f->type == FIELD_TEXT)
+            *(const char **)(record + f->offset) = "";
+        else if (f->type == FIELD_RECORD)
+            begin(f->schema, record + f->offset);
+    }
+}
+
+/* Turns distances into values. */
+static void finish(const struct schema *schema, char *record)
+{
+    for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+        if (f->type == FIELD_NEAR)
+            *(uint64_t *)(record + f->offset) += *(uint64_t *)(record + f->other_offset);
+        else if (f->type == FIELD_RECORD)
+            finish(f->schema, record + f->offset);
+    }
+}
+
+void codec_init(const struct schema *schema, void *record)
+{
+    memset(record, 0, schema->size_bytes);
+    begin(schema, record);
+    finish(schema, record);
+}
+
+/* A list's items lie side by side. Reads the first of them, and the rest from `in`. */
+static bool get_list(const struct field *field, struct stored item, struct reader *in,
+                     struct arena *arena, char *record)
+{
+    uint32_t count = 1;
+    struct stored ahead;
+    for (struct reader rest = *in; get_stored(&rest, &ahead) && ahead.key == item.key;)
+        count++;
+
+    char *items = arena_alloc(arena, count, item_bytes(field));
+    *(void **)(record + field->offset) = items;
+    *(uint32_t *)(record + field->other_offset) = count;
+    for (uint32_t i = 0; i < count; i++) {
+        char *slot = items + i * item_bytes(field);
+        if (i > 0 && !get_stored(in, &item))
+            return false;
+        if (!field->schema)
+            *(const char **)slot = arena_copy(arena, item.bytes, item.number);
+        else if (codec_decode(field->schema, item.bytes, item.number, arena, slot) < 0)
+            return false;
+    }
+    return true;
+}
+
+static bool get_fields(const struct schema *schema, struct reader in, struct arena *arena,
+                       char *record)
+{
+    size_t cursor = 0;
+    while (in.next < in.end) {
+        struct stored stored;
+        if (!get_stored(&in, &stored))
+            return false;
+        const struct field *field = find_field(schema, stored.key >> 1, &cursor);
+        if (!field)
+            continue;
+        if (has_length(field) != (stored.bytes != NULL))
+            return false;
+
+        char *member = record + field->offset;
+        if (!stored.bytes) {
+            const uint64_t value = from_wire(field, stored.number);
+            /* One byte may be a bool, which must hold nothing but 0 or 1. */
+            if (field->size_bytes == sizeof(bool) && value > 1)
+                return false;
+            save(member, field->size_bytes, value);
+        } else if (field->type == FIELD_TEXT) {
+            *(const char **)member = arena_copy(arena, stored.bytes, stored.number);
+        } else if (field->type == FIELD_RECORD) {
+            const struct reader body = {stored.bytes, stored.bytes + stored.number};
+            if (!get_fields(field->schema, body, arena, member))
+                return false;
+        } else if (!get_list(field, stored, &in, arena, record)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int codec_decode(const struct schema *schema, const void *bytes, size_t size_bytes,
+                 struct arena *arena, void *record)
+{
+    memset(record, 0, schema->size_bytes);
+    begin(schema, record);
+    if (size_bytes > 0) {
+        const struct reader in = {bytes, (const uint8_t *)bytes + size_bytes};
+        if (!get_fields(schema, in, arena, record))
+            return -EBADMSG;
+    }
+    finish(schema, record);
+    return 0;
+}
+
+void codec_copy(const struct schema *schema, const void *record, struct arena *arena, void *copy)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    codec_encode(schema, record, bytes);
+    if (codec_decode(schema, bytes->str, bytes->len, arena, copy) < 0)
+        g_error("a record cannot be decoded by its own schema");
+}

@@ -1,0 +1,73 @@
+/*
+ * The one encoding of records: in the cache, in the spool and on the fetcher's pipe.
+ *
+ * A record is a sequence of fields, each a varint of (tag << 1 | has_length), then either a varint
+ * or a varint length and that many bytes. A field with its default value is left out, and a reader
+ * skips tags it does not know. So a schema may gain fields, but a released tag keeps its meaning
+ * for good.
+ */
+#pragma once
+
+#include "backend/model/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum field_type {
+    FIELD_UINT,   /* a bool, an enum, or an unsigned integer of 16 to 64 bits; default 0 */
+    FIELD_INT,    /* int32_t or int64_t; default 0 */
+    FIELD_FIGURE, /* uint64_t; default UNKNOWN */
+    FIELD_NEAR,   /* 64 bits, stored as the distance from an earlier member; default that member */
+    FIELD_DOUBLE, /* default 0 */
+    FIELD_TEXT,   /* const char *; default "", which is also how NULL is stored */
+    FIELD_RECORD, /* a struct within the struct */
+    FIELD_LIST,   /* `struct x *member; uint32_t n_member;` */
+    FIELD_TEXTS,  /* `const char **member; uint32_t n_member;` */
+};
+
+struct field {
+    uint8_t tag; /* from 1; those under 64 take one byte */
+    enum field_type type;
+    uint16_t offset;
+    uint16_t size_bytes;
+    uint16_t other_offset; /* of a list's count, or of the member that FIELD_NEAR is near */
+    const struct schema *schema;
+};
+
+struct schema {
+    size_t size_bytes;
+    const struct field *fields;
+    size_t n_fields;
+};
+
+/* clang-format off */
+#define CODEC_FIELD(tag, kind, type, member, other_offset, schema) \
+    {tag, kind, offsetof(type, member), sizeof(__typeof__(((type *)0)->member)), other_offset, schema}
+#define CODEC_UINT(tag, type, member)   CODEC_FIELD(tag, FIELD_UINT, type, member, 0, NULL)
+#define CODEC_INT(tag, type, member)    CODEC_FIELD(tag, FIELD_INT, type, member, 0, NULL)
+#define CODEC_FIGURE(tag, type, member) CODEC_FIELD(tag, FIELD_FIGURE, type, member, 0, NULL)
+#define CODEC_DOUBLE(tag, type, member) CODEC_FIELD(tag, FIELD_DOUBLE, type, member, 0, NULL)
+#define CODEC_TEXT(tag, type, member)   CODEC_FIELD(tag, FIELD_TEXT, type, member, 0, NULL)
+#define CODEC_NEAR(tag, type, member, base) \
+    CODEC_FIELD(tag, FIELD_NEAR, type, member, offsetof(type, base), NULL)
+#define CODEC_RECORD(tag, type, member, schema) \
+    CODEC_FIELD(tag, FIELD_RECORD, type, member, 0, &(schema))
+#define CODEC_LIST(tag, type, member, schema) \
+    CODEC_FIELD(tag, FIELD_LIST, type, member, offsetof(type, n_##member), &(schema))
+#define CODEC_TEXTS(tag, type, member) \
+    CODEC_FIELD(tag, FIELD_TEXTS, type, member, offsetof(type, n_##member), NULL)
+#define CODEC_SCHEMA(type, fields) {sizeof(type), fields, G_N_ELEMENTS(fields)}
+/* clang-format on */
+
+/* Gives every field its default: zero, "" or UNKNOWN. Start each new record with this. */
+void codec_init(const struct schema *schema, void *record);
+
+/* Appends to `out`. Equal records give equal bytes. */
+void codec_encode(const struct schema *schema, const void *record, GString *out);
+
+/* Fills `record`, whose texts and lists then live in `arena`. -EBADMSG for malformed bytes. */
+int codec_decode(const struct schema *schema, const void *bytes, size_t size_bytes,
+                 struct arena *arena, void *record);
+
+/* A deep copy, whose texts and lists live in `arena`. */
+void codec_copy(const struct schema *schema, const void *record, struct arena *arena, void *copy);

@@ -1,0 +1,7 @@
+/* Failures that a person has to read: a negative errno for the caller, and one line of text. */
+#pragma once
+
+#include <glib.h>
+
+/* Sets *error, unless `error` is NULL, and returns -code. The text names the cause. */
+int failure(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

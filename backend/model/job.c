@@ -1,0 +1,109 @@
+#include "backend/model/job.h"
+
+static const struct {
+    const char *name;
+    const char *code;
+} states[STATE_COUNT] = {
+    [STATE_PENDING] = {"PENDING", "PD"},     [STATE_RUNNING] = {"RUNNING", "R"},
+    [STATE_SUSPENDED] = {"SUSPENDED", "S"},  [STATE_COMPLETED] = {"COMPLETED", "CD"},
+    [STATE_CANCELLED] = {"CANCELLED", "CA"}, [STATE_FAILED] = {"FAILED", "F"},
+    [STATE_TIMEOUT] = {"TIMEOUT", "TO"},     [STATE_NODE_FAIL] = {"NODE_FAIL", "NF"},
+    [STATE_PREEMPTED] = {"PREEMPTED", "PR"}, [STATE_BOOT_FAIL] = {"BOOT_FAIL", "BF"},
+    [STATE_DEADLINE] = {"DEADLINE", "DL"},   [STATE_OUT_OF_MEMORY] = {"OUT_OF_MEMORY", "OOM"},
+    [STATE_REQUEUED] = {"REQUEUED", "RQ"},   [STATE_RESIZING] = {"RESIZING", "RS"},
+    [STATE_REVOKED] = {"REVOKED", "RV"},     [STATE_UNKNOWN] = {"UNKNOWN", "?"},
+};
+
+const char *state_name(enum state state)
+{
+    return states[MIN(state, STATE_UNKNOWN)].name;
+}
+
+const char *state_code(enum state state)
+{
+    return states[MIN(state, STATE_UNKNOWN)].code;
+}
+
+static const struct field spread_fields[] = {
+    CODEC_FIGURE(1, struct spread, total),
+    CODEC_NEAR(2, struct spread, average, total),
+    CODEC_NEAR(3, struct spread, maximum, average),
+};
+static const struct schema spread_schema = CODEC_SCHEMA(struct spread, spread_fields);
+
+static const struct field step_fields[] = {
+    CODEC_INT(1, struct step, id),
+    CODEC_FIGURE(2, struct step, het_component),
+    CODEC_TEXT(3, struct step, name),
+    CODEC_TEXT(4, struct step, nodelist),
+    CODEC_UINT(5, struct step, state),
+    CODEC_UINT(6, struct step, wait_status),
+    CODEC_INT(7, struct step, start),
+    CODEC_NEAR(8, struct step, end, start),
+    CODEC_UINT(9, struct step, suspended_s),
+    CODEC_UINT(10, struct step, tasks),
+    CODEC_UINT(11, struct step, nodes),
+    CODEC_UINT(12, struct step, cpus),
+    CODEC_FIGURE(13, struct step, user_cpu_us),
+    CODEC_FIGURE(14, struct step, system_cpu_us),
+    CODEC_FIGURE(15, struct step, energy_j),
+    CODEC_RECORD(16, struct step, cpu_ms, spread_schema),
+    CODEC_RECORD(17, struct step, mem_bytes, spread_schema),
+    CODEC_RECORD(18, struct step, vmem_bytes, spread_schema),
+    CODEC_RECORD(19, struct step, disk_read_bytes, spread_schema),
+    CODEC_RECORD(20, struct step, disk_write_bytes, spread_schema),
+    CODEC_RECORD(21, struct step, gpu_peak_percent, spread_schema),
+    CODEC_RECORD(22, struct step, gpu_mem_bytes, spread_schema),
+};
+const struct schema step_schema = CODEC_SCHEMA(struct step, step_fields);
+
+static const struct field run_fields[] = {
+    CODEC_TEXT(1, struct run, cluster),
+    CODEC_UINT(2, struct run, id),
+    CODEC_INT(3, struct run, submit),
+    CODEC_UINT(4, struct run, array_id),
+    CODEC_FIGURE(5, struct run, array_task),
+    CODEC_TEXT(6, struct run, array_tasks),
+    CODEC_UINT(7, struct run, array_n_tasks),
+    CODEC_UINT(8, struct run, het_id),
+    CODEC_UINT(9, struct run, het_offset),
+    CODEC_UINT(10, struct run, uid),
+    CODEC_UINT(11, struct run, gid),
+    CODEC_UINT(12, struct run, association),
+    CODEC_TEXT(13, struct run, user),
+    CODEC_TEXT(14, struct run, account),
+    CODEC_TEXT(15, struct run, partition),
+    CODEC_TEXT(16, struct run, qos),
+    CODEC_TEXT(17, struct run, reservation),
+    CODEC_TEXT(18, struct run, name),
+    CODEC_TEXT(19, struct run, comment),
+    CODEC_UINT(20, struct run, state),
+    CODEC_TEXT(21, struct run, reason),
+    CODEC_UINT(22, struct run, wait_status),
+    CODEC_FIGURE(23, struct run, cancelled_by),
+    CODEC_UINT(24, struct run, priority),
+    CODEC_NEAR(25, struct run, eligible, submit),
+    CODEC_NEAR(26, struct run, start, submit),
+    CODEC_NEAR(27, struct run, end, start),
+    CODEC_UINT(28, struct run, suspended_s),
+    CODEC_UINT(29, struct run, limit_kind),
+    CODEC_UINT(30, struct run, limit_min),
+    CODEC_RECORD(31, struct run, requested, tres_schema),
+    CODEC_RECORD(32, struct run, allocated, tres_schema),
+    CODEC_FIGURE(33, struct run, req_mem_mib),
+    CODEC_UINT(34, struct run, req_mem_per_cpu),
+    CODEC_TEXT(35, struct run, nodelist),
+    CODEC_FIGURE(36, struct run, node_cpus),
+    CODEC_FIGURE(37, struct run, energy_j),
+    CODEC_LIST(38, struct run, steps, step_schema),
+    CODEC_RECORD(39, struct run, measured, measured_schema),
+};
+const struct schema run_schema = CODEC_SCHEMA(struct run, run_fields);
+
+static const struct field job_fields[] = {
+    CODEC_UINT(1, struct job, number),
+    CODEC_INT(2, struct job, changed),
+    CODEC_UINT(3, struct job, superseded),
+    CODEC_LIST(4, struct job, runs, run_schema),
+};
+const struct schema job_schema = CODEC_SCHEMA(struct job, job_fields);

@@ -1,0 +1,20 @@
+/* Slurm's lists of nodes, such as "g[01-04,07],login1", without libslurm. */
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    NODESET_MAX_NODES = 100000
+};
+
+/* Return false to stop. */
+typedef bool nodeset_visitor(const char *node, void *data);
+
+/* Visits each node in order. -EINVAL if malformed, -E2BIG past the limit, before any visit. */
+int nodeset_each(const char *list, nodeset_visitor *visit, void *data);
+
+/* How many nodes, or the errors of nodeset_each(). Does not expand the list. */
+int nodeset_count(const char *list);
+
+/* False for a malformed list. Does not expand the list. */
+bool nodeset_contains(const char *list, const char *node);

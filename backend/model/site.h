@@ -1,0 +1,25 @@
+/* All that a file is computed from, besides its jobs. A snapshot: immutable, shared by threads. */
+#pragma once
+
+#include "backend/config/carbon.h"
+#include "backend/config/config.h"
+#include "backend/model/directory.h"
+
+typedef struct site {
+    const struct config *config;
+    const struct carbon *carbon;       /* never NULL */
+    const struct directory *directory; /* never NULL; empty before the first sync */
+    GTimeZone *zone;
+    enum visibility visibility; /* in force: never VISIBILITY_AUTO */
+
+    uint64_t version; /* grows with every snapshot */
+    /*
+     * Grows when the files of a finished job could read differently (configuration, carbon, zone,
+     * weights, the local cluster's name) or an account moves. The kernel then drops every job.
+     */
+    uint64_t figures_version;
+} Site;
+
+struct site *site_ref(const struct site *site);
+void site_unref(struct site *site);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_unref)

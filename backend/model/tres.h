@@ -1,0 +1,31 @@
+/* Slurm's trackable resources, by name: its numeric ids differ from one slurmdbd to the next. */
+#pragma once
+
+#include "backend/model/codec.h"
+
+struct tres_count {
+    const char *name; /* as sacct spells it: "gres/gpu:a100", "license/matlab" */
+    uint64_t count;
+};
+
+/* What a job asked for or held. Slurm leaves out what a job has none of, so 0 means none. */
+struct tres {
+    uint64_t cpus;
+    uint64_t mem_mib;
+    uint64_t nodes;
+    uint64_t billing;
+    struct tres_count *others; /* sorted by name; never energy */
+    uint32_t n_others;
+};
+
+extern const struct schema tres_count_schema;
+extern const struct schema tres_schema;
+
+/* The count of "cpu", "mem" (MiB), "node", "billing" or any other name. */
+uint64_t tres_get(const struct tres *tres, const char *name);
+
+/* The untyped count if there is one, else the sum of the types. */
+uint64_t tres_gpus(const struct tres *tres);
+
+/* "a100" for "gres/gpu:a100"; NULL for what is not a typed GPU. */
+const char *tres_gpu_type(const char *name);

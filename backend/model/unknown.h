@@ -1,0 +1,31 @@
+/*
+ * Unknown is never zero. A "figure" is a uint64_t that may be UNKNOWN; a double that is not known
+ * is NAN.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNKNOWN UINT64_MAX
+
+static inline bool known(uint64_t figure)
+{
+    return figure != UNKNOWN;
+}
+
+/* The sum of those that are known; unknown if neither is. Saturates. */
+static inline uint64_t sum_known(uint64_t a, uint64_t b)
+{
+    if (!known(a) || !known(b))
+        return known(a) ? a : b;
+    return b < UNKNOWN - a ? a + b : UNKNOWN - 1;
+}
+
+/* The larger of those that are known; unknown if neither is. */
+static inline uint64_t max_known(uint64_t a, uint64_t b)
+{
+    if (!known(a) || !known(b))
+        return known(a) ? a : b;
+    return a > b ? a : b;
+}

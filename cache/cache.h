@@ -1,0 +1,63 @@
+/* The store, and the threads that keep it in step with Slurm and the spool. */
+#pragma once
+
+#include "backend/model/site.h"
+#include "cache/store/store.h"
+
+struct cache;
+
+/* Called on the cache's threads. They must not wait, nor call back but to read. */
+struct cache_events {
+    job_watcher *jobs_changed;
+    void (*site_changed)(void *data, const struct site *before, const struct site *after);
+    void *data;
+};
+
+/*
+ * Opens the store and starts the fetcher, without waiting for slurmdbd. Fails for what would never
+ * work: no slurm.conf, an unusable folder, a bad carbon file. Call it after any fork.
+ */
+int cache_open(const struct config *config, struct cache **ret_cache, GError **error);
+
+/* Starts the sync. */
+void cache_start(struct cache *cache, const struct cache_events *events);
+
+/* No event is called once this returns. Calls that wait for Slurm fail from then on. */
+void cache_stop(struct cache *cache);
+void cache_close(struct cache *cache);
+
+/* Refuses a configuration that cannot take effect while mounted, and keeps the old one. */
+int cache_reconfigure(struct cache *cache, const struct config *config, GError **error);
+
+/* All that follows may be called from any thread, and returns at once unless it says otherwise. */
+
+struct store *cache_store(struct cache *cache);
+
+/* A reference to the current snapshot. */
+struct site *cache_site(struct cache *cache);
+
+enum sync_state {
+    SYNC_BACKFILLING,
+    SYNC_CURRENT,
+    SYNC_STALE
+};
+
+struct progress {
+    enum sync_state state;
+    bool complete;        /* all of slurmdbd's history is here */
+    bool partial;         /* this user may not be shown every job */
+    int64_t as_of;        /* the last good sync, up to which active jobs count; 0 if none */
+    int64_t reaches_back; /* no job that ended since then is missing */
+};
+
+struct progress cache_progress(struct cache *cache);
+
+/* Someone is reading. An ordinary user's mount polls only then. */
+void cache_touch(struct cache *cache);
+
+/*
+ * Asks slurmdbd for a job that is not in the store, and waits up to 300 ms. Returns 0 once it is
+ * stored, -ENOENT if there is none, or -EHOSTDOWN. Does not wait if the fetcher is overdue, too
+ * much is being asked, or the id was just missed.
+ */
+int cache_fetch_job(struct cache *cache, const struct job_name *name);

@@ -1,0 +1,41 @@
+/*
+ * The little of a job that listings, filters and totals need, kept apart from its record so that a
+ * view reads few pages. Summaries are derived: the store builds them again from the jobs whenever
+ * SUMMARY_VERSION is not the one it holds.
+ */
+#pragma once
+
+#include "backend/model/job.h"
+
+enum {
+    SUMMARY_VERSION = 1
+};
+
+enum summary_flag {
+    SUMMARY_PLAIN = 1 << 0, /* one finished run, whose figures are all here; else read the job */
+    SUMMARY_SUPERSEDED = 1 << 1,
+};
+
+/* Times are unsigned 32-bit seconds since the epoch. "Label" is a text's number in the store. */
+struct summary {
+    /* Filled by the store, for every job. */
+    uint32_t number;
+    uint32_t submit; /* of the first run */
+    uint32_t end;    /* of the last run; 0 while it is active */
+    uint32_t name_id;
+    uint32_t name_index;
+    uint32_t partition; /* label */
+    uint16_t qos;       /* label */
+    uint8_t name_kind;  /* enum job_name_kind */
+    uint8_t state;      /* enum state */
+    uint8_t flags;
+
+    /* Filled by summary_add_figures(), and good if SUMMARY_PLAIN. */
+    uint32_t start;
+};
+
+/* A text's number, for good, from 1; 0 for "" or if it cannot be stored. */
+typedef uint32_t label_maker(void *data, const char *text);
+
+void summary_add_figures(struct summary *summary, const struct job *job, label_maker *label,
+                         void *data);

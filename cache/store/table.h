@@ -1,0 +1,40 @@
+/* The store's other records: any schema, under keys that sort as their parts do. */
+#pragma once
+
+#include "cache/store/store.h"
+
+enum table {
+    TABLE_STATE,   /* the directory, and how far the sync has come */
+    TABLE_ROLLUPS, /* slurmdbd's usage, as sreport reads it */
+    TABLE_SAMPLES, /* per run and node */
+    TABLE_NODES,   /* per node, and how far its spool has been read */
+    TABLE_COUNT,
+};
+
+enum {
+    KEY_MAX_BYTES = 400
+};
+
+/* Begin with {0}. One that grew too long is refused with -ENAMETOOLONG when it is used. */
+struct key {
+    uint8_t bytes[KEY_MAX_BYTES];
+    size_t size_bytes;
+};
+
+void key_add_text(struct key *key, const char *text);
+void key_add_u32(struct key *key, uint32_t number);
+void key_add_time(struct key *key, int64_t time);
+
+int table_put(struct txn *txn, enum table table, const struct key *key, const struct schema *schema,
+              const void *record);
+int table_get(struct txn *txn, enum table table, const struct key *key, const struct schema *schema,
+              struct arena *arena, void *record);
+
+/* The record lives for the call alone. Anything but 0 ends the walk, and is returned by it. */
+typedef int record_visitor(void *data, const void *record);
+
+/* Both take the keys from `first` through all that begin with `last`. */
+int table_each(struct txn *txn, enum table table, const struct key *first, const struct key *last,
+               const struct schema *schema, record_visitor *visit, void *data);
+int table_remove(struct txn *txn, enum table table, const struct key *first,
+                 const struct key *last);

@@ -1,0 +1,4 @@
+fs_sources += files()
+
+subdir('render')
+subdir('cli')
