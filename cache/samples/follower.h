@@ -1,0 +1,38 @@
+/* Follows the samplers' spool into the store, on threads of its own. */
+#pragma once
+
+#include "backend/config/config.h"
+#include "cache/store/store.h"
+
+struct follower;
+
+/* Never fails, and never waits for the spool. It rests while no spool is configured. */
+struct follower *follower_start(struct store *store, const struct config *config);
+
+/* Takes up another `spool_dir` or `poll`. */
+void follower_reconfigure(struct follower *follower, const struct config *config);
+
+/* Frees it, without waiting for a hung spool. The store is not used afterwards. Accepts NULL. */
+void follower_stop(struct follower *follower);
+
+enum {
+    HEALTH_MAX_NAMES = 20
+};
+
+/* The first HEALTH_MAX_NAMES of something, sorted. */
+struct some_names {
+    const char **names;
+    uint32_t n_names;
+    uint32_t total;
+};
+
+struct spool_health {
+    const char *error;      /* why the spool cannot be read, hung included; else NULL */
+    uint32_t nodes;         /* those that have samples in the spool */
+    struct some_names late; /* nodes that missed three intervals: "n01" */
+    struct some_names
+        skipped; /* files not read in full: "2025-06-30/notes.txt (not a spool file)" */
+};
+
+/* From any thread; returns at once. The texts live in `arena`, and are not escaped. */
+struct spool_health follower_health(struct follower *follower, int64_t now, struct arena *arena);
