@@ -24,3 +24,15 @@ uint64_t tenure_active_s(struct tenure tenure, struct period period);
 /* Each second at the price of its day. NAN if some of them have no price. */
 double tenure_cost(struct tenure tenure, uint64_t billing, struct period period,
                    const struct config *config);
+
+/* What jobs.tsv calls cpu_alloc_s, gpu_alloc_s, billing_s and cost. */
+struct charge {
+    uint64_t cpu_s;
+    uint64_t gpu_s;
+    uint64_t billing_s;
+    double cost; /* NAN unless all of the time has a price */
+};
+
+/* All the job's runs. */
+struct charge job_charge(const struct job *job, const struct config *config, struct period period,
+                         int64_t as_of);

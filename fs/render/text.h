@@ -1,0 +1,67 @@
+/* Numbers, times and users' text, as every file spells them. Nothing here depends on the locale. */
+#pragma once
+
+#include "backend/model/period.h"
+#include "backend/model/unknown.h"
+
+#include <glib.h>
+
+enum {
+    TEXT_COLUMNS = 100
+};
+
+/*
+ * A short text that needs no freeing. `format_size(n).text` lives to the end of the expression, so
+ * it can be an argument; to keep it longer, keep the struct.
+ */
+struct word {
+    char text[47];
+    uint8_t length;
+};
+
+/* Each gives "unknown" for UNKNOWN or NAN. */
+struct word format_count(uint64_t figure);
+struct word format_fixed(double value, int decimals); /* as "%.*f", with up to 9 decimals */
+struct word format_percent(double percent);           /* "12.55%" */
+struct word format_duration(uint64_t time_s);         /* "00:15:04", "2-03:00:00" */
+struct word format_size(uint64_t size_bytes);         /* as seff: "337.73 MB", in powers of 1024 */
+
+/* "2025-06-30T12:00:00+02:00" */
+struct word format_time(int64_t time, GTimeZone *zone);
+
+/* For many times that lie close together. Start with `{.zone = zone}`. */
+struct wall_clock {
+    GTimeZone *zone;
+    struct period steady; /* the offset holds throughout */
+    int32_t offset_s;
+};
+
+struct word wall_clock_format(struct wall_clock *clock, int64_t time);
+
+/* Of valid UTF-8, on a terminal. */
+uint32_t text_width(const char *text);
+
+/* Appends the strings as they are. */
+#define put(out, ...) put_all(out, (const char *const[]){__VA_ARGS__, NULL})
+void put_all(GString *out, const char *const *parts);
+
+/*
+ * Users' text, kept on one line: control characters become \t, \n, \x1b or \u202e, a backslash is
+ * doubled, and bytes that are not UTF-8 become U+FFFD.
+ */
+void put_text(GString *out, const char *text);
+/* The same, after an apostrophe if it would open a spreadsheet's formula or a quoted cell. */
+void put_tsv(GString *out, const char *text);
+/* The same, for an element's content or a quoted attribute. */
+void put_html(GString *out, const char *text);
+
+/* The line `Label: value`. The value is the strings given, each through put_text(). */
+#define put_line(out, label, ...) put_line_all(out, label, (const char *const[]){__VA_ARGS__, NULL})
+void put_line_all(GString *out, const char *label, const char *const *parts);
+void put_linef(GString *out, const char *label, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The line `Label: unknown (reason)`. */
+void put_unknown(GString *out, const char *label, const char *reason);
+
+/* Like put_line(), but broken at spaces and commas to fit the page. Further lines are indented. */
+void put_wrapped(GString *out, const char *label, const char *value);
