@@ -1,0 +1,36 @@
+/* What sreport reads: the usage that slurmdbd has rolled up, and the reservations that add to it.
+ */
+#pragma once
+
+#include "backend/model/period.h"
+#include "backend/model/tres.h"
+
+/* What one association was charged itself: that of an account leaves out all below it. */
+struct rolled_usage {
+    const char *cluster;
+    uint32_t association;
+    struct tres seconds; /* TRES-seconds; never energy */
+};
+
+/* One row of slurmdbd's. A reservation that was changed has a row for each of its shapes. */
+struct reservation {
+    const char *cluster;
+    uint32_t id;
+    const char *name;
+    int64_t start;
+    int64_t end;
+    struct tres held;
+    bool maintenance;
+    bool ignores_jobs;
+    /* Its idle time is split among the entries, of which each is an id, or "-id" if denied. */
+    const char **associations;
+    uint32_t n_associations;
+};
+
+struct reservations {
+    struct reservation *rows; /* by cluster, id and start */
+    uint32_t n_rows;
+};
+
+extern const struct schema rolled_usage_schema;
+extern const struct schema reservations_schema;
