@@ -1,1 +1,1 @@
-cache_sources += files()
+cache_sources += files('summary.c')

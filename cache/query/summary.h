@@ -30,12 +30,31 @@ struct summary {
     uint8_t state;      /* enum state */
     uint8_t flags;
 
+    /* Filled by summary_add_figures(). */
+    uint8_t energy_method; /* enum method; good if SUMMARY_PLAIN */
+    uint16_t gpus;         /* likewise */
+    uint32_t start;        /* of the last run; 0 if it has not started */
+    uint32_t name_hash;    /* of the job's name, to find the jobs that share one */
+
     /* Filled by summary_add_figures(), and good if SUMMARY_PLAIN. */
-    uint32_t start;
+    uint32_t suspended_s;
+    uint32_t limit_s; /* 0 if it has none of its own */
+    uint32_t cpus;
+    uint32_t nodes;
+    uint32_t mem_mib;
+    uint32_t billing;
+    uint32_t other_tres; /* label: "gres/gpu=1,gres/gpu:a100=1" */
+    uint32_t unused;     /* zero, so that no byte is padding */
+    uint64_t cpu_used_s; /* figures */
+    uint64_t mem_peak_bytes;
+    uint64_t node_j;
 };
+
+G_STATIC_ASSERT(sizeof(struct summary) == 96);
 
 /* A text's number, for good, from 1; 0 for "" or if it cannot be stored. */
 typedef uint32_t label_maker(void *data, const char *text);
 
+/* Call it on a summary that began as zeros, once the store's fields are filled. Adds flags. */
 void summary_add_figures(struct summary *summary, const struct job *job, label_maker *label,
                          void *data);

@@ -1,0 +1,65 @@
+#include "cache/query/summary.h"
+
+#include "backend/formula/efficiency.h"
+#include "backend/formula/energy.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+static bool fits_time(int64_t time)
+{
+    return time >= 0 && time <= UINT32_MAX;
+}
+
+/* Whether the narrow fields of a summary can hold the run. */
+static bool fits(const struct run *run)
+{
+    const struct tres *tres = &run->allocated;
+    for (uint32_t i = 0; i < tres->n_others; i++)
+        if (tres->others[i].count > UINT32_MAX || strpbrk(tres->others[i].name, ",="))
+            return false;
+    return (tres->cpus | tres->nodes | tres->mem_mib | tres->billing) <= UINT32_MAX &&
+           tres_gpus(tres) <= UINT16_MAX && fits_time(run->submit) && fits_time(run->start) &&
+           fits_time(run->end) && run->limit_min <= UINT32_MAX / MINUTE_S;
+}
+
+static uint32_t label_other_tres(const struct tres *tres, label_maker *label, void *data)
+{
+    if (tres->n_others == 0)
+        return 0;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint32_t i = 0; i < tres->n_others; i++)
+        g_string_append_printf(text, "%s%s=%" PRIu64, i > 0 ? "," : "", tres->others[i].name,
+                               tres->others[i].count);
+    return label(data, text->str);
+}
+
+void summary_add_figures(struct summary *summary, const struct job *job, label_maker *label,
+                         void *data)
+{
+    const struct run *run = job_last_run(job);
+    summary->start = fits_time(run->start) ? (uint32_t)run->start : 0;
+    summary->name_hash = (uint32_t)XXH3_64bits(run->name, strlen(run->name));
+
+    struct flat_energy energy;
+    if (job->n_runs > 1 || run->association == 0 || !fits(run) || !run_flat_energy(run, &energy))
+        return;
+    const struct efficiency efficiency = run_efficiency(run, run->end);
+    summary->other_tres = label_other_tres(&run->allocated, label, data);
+    if (efficiency.cpu_impossible || (run->allocated.n_others > 0 && summary->other_tres == 0))
+        return;
+
+    summary->flags |= SUMMARY_PLAIN;
+    summary->energy_method = (uint8_t)energy.method;
+    summary->gpus = (uint16_t)tres_gpus(&run->allocated);
+    summary->suspended_s = run->suspended_s;
+    summary->limit_s = known(efficiency.time_s.held) ? (uint32_t)efficiency.time_s.held : 0;
+    summary->cpus = (uint32_t)run->allocated.cpus;
+    summary->nodes = (uint32_t)run->allocated.nodes;
+    summary->mem_mib = (uint32_t)run->allocated.mem_mib;
+    summary->billing = (uint32_t)run->allocated.billing;
+    summary->cpu_used_s = efficiency.cpu_s.used;
+    summary->mem_peak_bytes = efficiency.mem_bytes.used;
+    summary->node_j = energy.node_j;
+}
