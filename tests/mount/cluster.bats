@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# The private cluster is what the other tests take it to be.
+
+load helpers
+
+@test "a GPU job is billed by the partition's weights, and metered at 300 W" {
+    id=$(run_job ana -p gpu -c 2 --mem=20G --gres=gpu:a100:1 --wrap 'srun sleep 3')
+    assert_equal "$(sacct_field "$id" user,group,account,state)" "ana|chem|chem|COMPLETED"
+    assert_match "$(sacct_field "$id" alloctres)" '^billing=12,'
+    IFS='|' read -r seconds joules < <(sacct -nP -j "$id.0" -o elapsedraw,consumedenergyraw)
+    assert_close "$joules" $((seconds * 300)) 600
+}
+
+@test "a job that ends while slurmdbd is down arrives once it is back" {
+    cluster daemon stop slurmdbd
+    assert_fails 'Connection refused' sacct
+    id=$(submit ben --wrap true)
+    cluster daemon start slurmdbd
+    wait_state "$id" COMPLETED
+}
+
+@test "a row inserted by hand reaches sacct and sreport" {
+    insert_job id_job=900 user=ana account=physics job_name=$'it\'s \xff' \
+        time_start=2025-03-01T10:00 time_end=2025-03-01T14:00 time_suspended=3600 \
+        tres_alloc=cpu=4,mem=2048,node=1,billing=5 \
+        step id_step=batch user_sec=59 tres_usage_in_max=mem=1048576 \
+        suspend time_start=2025-03-01T11:00 time_end=2025-03-01T12:00
+    assert_equal "$(sacct_field 900 account,elapsed,jobname)" $'physics|03:00:00|it\'s \xff'
+    assert_equal "$(sacct -nP -j 900.batch -o totalcpu,maxrss)" "00:00:59|1M"
+    roll_up 2025-03-01 2025-03-02
+    assert_equal "$(sreport -nP -t seconds -T cpu,billing cluster UserUtilizationByAccount \
+        start=2025-03-01 end=2025-03-02 format=used | xargs)" "$((4 * 3 * 3600)) $((5 * 4 * 3600))"
+}
+
+@test "a daemon's warning fails the test unless it was expected" {
+    start_daemon noisy sh -c 'echo "warning: one"; echo "warning: two"; exec sleep 600'
+    wait_until grep -q two "$(daemon_file noisy).log"
+    expect_diagnostic one
+    assert_fails $'diagnostics:\nwarning: two$' check_diagnostics
+    kill_daemon noisy
+}

@@ -1,0 +1,305 @@
+# shellcheck shell=bash
+# What the mount tests share; a test file starts with `load helpers`. See docs/testing.md.
+#
+# Each file has a fresh private cluster to itself. $MNT is the mount point and $CACHE the cache
+# folder; for a second mount, set both in front of the helper: MNT=... CACHE=... mount_acctfs.
+
+SOURCE_ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+MNT=$CLUSTER_DIR/acct
+CACHE=$CLUSTER_DIR/cache
+export SOURCE_ROOT MNT CACHE
+
+# shellcheck source=tests/history/history.bash
+source "$SOURCE_ROOT/tests/history/history.bash"
+
+# A file that defines its own teardown calls check_diagnostics from it.
+teardown() {
+    check_diagnostics
+}
+
+# Assertions. Unlike a bare [ ], they show the values.
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "expected: $2" "  actual: $1"
+}
+
+# assert_match TEXT REGEX
+assert_match() {
+    [[ $1 =~ $2 ]] || fail "expected a match for: $2" "in: $1"
+}
+
+# refute_match TEXT REGEX
+refute_match() {
+    [[ ! $1 =~ $2 ]] || fail "expected no match for: $2" "in: $1"
+}
+
+# assert_close ACTUAL EXPECTED TOLERANCE: the tolerance is absolute, or relative if it ends in %.
+assert_close() {
+    awk -v actual="$1" -v expected="$2" -v tolerance="$3" 'BEGIN {
+        number = "^-?[0-9.]+([eE][-+]?[0-9]+)?$"
+        limit = tolerance ~ /%$/ ? expected * tolerance / 100 : tolerance
+        exit !(actual ~ number && expected ~ number && (actual - expected) ^ 2 <= limit ^ 2)
+    }' || fail "expected: $2 within $3" "  actual: $1"
+}
+
+# assert_fails REGEX COMMAND...: COMMAND fails, and what it prints matches.
+assert_fails() {
+    local printed
+    if printed=$("${@:2}" 2>&1); then
+        fail "expected a failure from: ${*:2}" "it printed: $printed"
+    else
+        assert_match "$printed" "$1"
+    fi
+}
+
+# wait_until [SECONDS] COMMAND...: repeats COMMAND until it succeeds, for 60 s by default.
+wait_until() {
+    local limit_s=60 printed deadline
+    if [[ $1 =~ ^[0-9]+$ ]]; then
+        limit_s=$1
+        shift
+    fi
+    deadline=$((SECONDS + limit_s))
+    until printed=$("$@" 2>&1); do
+        ((SECONDS <= deadline)) || fail "not true within $limit_s s: $*" "$printed" || return
+        sleep 0.2
+    done
+}
+
+# Reading the mount.
+
+# bounded PROGRAM...: a hung mount fails one test instead of stopping the suite.
+bounded() {
+    timeout --kill-after=5 "${BOUND_S:-30}" "$@"
+}
+
+# as USER PROGRAM...: also bounded.
+as() {
+    bounded cluster as "$@"
+}
+
+# field FILE LABEL: the value of the first "LABEL: value" line; fails if there is none.
+field() {
+    # shellcheck disable=SC2016 # An awk program.
+    bounded awk -v label="$2: " 'index($0, label) == 1 {
+        print substr($0, length(label) + 1); found = 1; exit
+    } END { exit !found }' "$1"
+}
+
+# field_matches FILE LABEL REGEX: for wait_until.
+field_matches() {
+    assert_match "$(field "$1" "$2")" "$3"
+}
+
+# json FILE FILTER
+json() {
+    bounded jq --raw-output --compact-output "$2" "$1"
+}
+
+# json_true FILE FILTER: for wait_until.
+json_true() {
+    bounded jq --exit-status "$2" "$1"
+}
+
+# Daemons under test. Each has a NAME, a log in $CLUSTER_DIR/daemons, and outlives the test.
+
+daemon_file() {
+    install -d -m 1777 "$CLUSTER_DIR/daemons"
+    echo "$CLUSTER_DIR/daemons/$1"
+}
+
+# start_daemon NAME PROGRAM...: PROGRAM stays in the foreground. AS_USER=ana runs it as ana.
+start_daemon() {
+    local file
+    file=$(daemon_file "$1")
+    rm -f "$file".{pid,status,status.seen}
+    (
+        # bats waits for whoever holds its descriptors, and traces whoever keeps its traps.
+        trap - DEBUG ERR EXIT
+        set +eET
+        exec </dev/null &>>"$file.log"
+        for fd in /proc/self/fd/*; do
+            fd=${fd##*/}
+            ((fd < 3)) || exec {fd}>&-
+        done
+        # shellcheck disable=SC2016 # The inner shell expands these.
+        exec setsid --fork bash -c '"$@" & echo $! >"$0.pid"; wait $! 2>&-; echo $? >"$0.status"' \
+            "$file" env --default-signal ${AS_USER:+cluster as "$AS_USER"} "${@:2}"
+    )
+    wait_until test -s "$file.pid"
+}
+
+daemon_pid() {
+    cat "$(daemon_file "$1").pid"
+}
+
+daemon_log() {
+    cat "$(daemon_file "$1").log"
+}
+
+daemon_exited() {
+    [[ -s $(daemon_file "$1").status ]]
+}
+
+# kill_daemon NAME [SIGNAL]: sends SIGKILL by default, and waits for the exit.
+kill_daemon() {
+    daemon_exited "$1" || kill "-${2:-KILL}" "$(daemon_pid "$1")"
+    wait_until daemon_exited "$1"
+    touch "$(daemon_file "$1").status.seen"
+}
+
+# stop_daemon NAME: it must still be running, and exit with status 0 on SIGTERM.
+stop_daemon() {
+    kill_daemon "$1" TERM
+    [[ $(<"$(daemon_file "$1").status") == 0 ]] ||
+        fail "$1 exited with status $(<"$(daemon_file "$1").status")" "$(daemon_log "$1" | tail)"
+}
+
+# The mount. Its daemon's NAME is the last part of $MNT.
+
+is_mounted() {
+    awk -v path="$MNT" '$5 == path { found = 1 } END { exit !found }' /proc/self/mountinfo
+}
+
+mount_settled() {
+    daemon_exited "${MNT##*/}" || { is_mounted && bounded stat "$MNT/status"; }
+}
+
+# mount_acctfs [ARGUMENT...]: such as -o visibility=private or -c FILE. Returns once the mount
+# answers, which may be before it has any data.
+mount_acctfs() {
+    is_mounted || install -d -o "${AS_USER:-root}" "$MNT"
+    [[ -z ${AS_USER-} ]] || install -d -m 700 -o "$AS_USER" "$CACHE"
+    start_daemon "${MNT##*/}" "$BUILD/acctfs" -f -o "cache_dir=$CACHE,poll=1" "$@" "$MNT"
+    wait_until mount_settled
+    ! daemon_exited "${MNT##*/}" || fail "acctfs exited:" "$(acctfs_log | tail -n 20)"
+}
+
+# Keeps $CACHE; remove it for a fresh start.
+unmount_acctfs() {
+    stop_daemon "${MNT##*/}"
+    ! is_mounted || fail "acctfs exited and left $MNT mounted"
+}
+
+remount_acctfs() {
+    unmount_acctfs
+    mount_acctfs "$@"
+}
+
+acctfs_pid() {
+    daemon_pid "${MNT##*/}"
+}
+
+acctfs_log() {
+    daemon_log "${MNT##*/}"
+}
+
+# wait_current [SECONDS]: until the backfill is done.
+wait_current() {
+    wait_until "${1:-120}" field_matches "$MNT/status" State '^current'
+}
+
+# wait_job NAME [STATE_REGEX]: until the mount shows the job in that state, or at all.
+wait_job() {
+    wait_until json_true "$MNT/all/jobs/$1/job.json" ".state | test(\"${2-}\")"
+}
+
+stop_daemons() {
+    local file status=0
+    for file in "$CLUSTER_DIR"/daemons/*.pid; do
+        file=${file%.pid}
+        [[ ! -e $file.pid || -e $file.status.seen ]] || stop_daemon "${file##*/}" || status=1
+    done
+    return $status
+}
+
+# Diagnostics.
+
+DIAGNOSTICS='warning|critical|error \*\*|assertion|Sanitizer|runtime error'
+
+# expect_diagnostic REGEX: allows such warnings from here to the end of the test file.
+expect_diagnostic() {
+    printf '%s\n' "$1" >>"$(daemon_file expected)"
+}
+
+# Fails on a sanitizer report, or a warning that no test expected. Each is reported once.
+check_diagnostics() {
+    local log report found seen lines
+    found=$(
+        for log in "$CLUSTER_DIR"/daemons/*.log; do
+            [[ -e $log ]] || continue
+            seen=$(cat "$log.seen" 2>/dev/null || echo 0)
+            lines=$(wc -l <"$log")
+            echo "$lines" >"$log.seen"
+            awk -v seen="$seen" -v lines="$lines" 'NR > seen && NR <= lines' "$log" |
+                grep -aiE "$DIAGNOSTICS" |
+                grep -avE -f <(cat "$(daemon_file expected)" 2>/dev/null) || true
+        done
+        for report in "$SANITIZER_REPORTS"/*; do
+            [[ ! -e $report ]] || { head -n 60 "$report" && mv "$report" "$CLUSTER_DIR/log/"; }
+        done
+    )
+    [[ -z $found ]] || fail "unexpected diagnostics:" "$found"
+}
+
+# Slurm.
+
+# sql [STATEMENTS]: prints tab-separated rows without a header.
+sql() {
+    cluster sql "$@"
+}
+
+# submit USER SBATCH_ARGUMENT...: prints the job id. The job runs in the user's home.
+submit() {
+    local id
+    id=$(cd "$CLUSTER_DIR/home/$1" 2>/dev/null || cd /tmp && as "$1" sbatch --parsable "${@:2}") ||
+        return
+    echo "${id%%;*}"
+}
+
+# sacct_field JOB FIELDS: a line per run, its fields separated by |.
+sacct_field() {
+    bounded sacct --allusers --allclusters --duplicates --allocations --noheader --parsable2 \
+        --jobs="$1" --format="$2"
+}
+
+slurm_state_matches() {
+    assert_match "$(sacct_field "$1" state | tail -n 1)" "^($2)"
+}
+
+# wait_state JOB STATE_REGEX: until sacct shows the job's last run in that state.
+wait_state() {
+    wait_until slurm_state_matches "$@"
+}
+
+slurm_jobs_ended() {
+    local states
+    states=$(bounded sacct --allusers --duplicates --noheader --parsable2 --jobs="$1" --format=state)
+    [[ -n $states ]] && refute_match "$states" 'PENDING|RUNNING|SUSPENDED' &&
+        [[ -z $(bounded squeue --noheader --jobs="$1" 2>/dev/null) ]]
+}
+
+# wait_ended JOB...: until slurmdbd has the end of every run, task, component and step.
+wait_ended() {
+    local job
+    for job; do
+        wait_until 120 slurm_jobs_ended "$job" || return
+    done
+}
+
+# run_job USER SBATCH_ARGUMENT...: submit and wait_ended; prints the job id.
+run_job() {
+    local id
+    id=$(submit "$@") && wait_ended "$id" && echo "$id"
+}
+
+# release_requeued JOB: Slurm makes a requeued job wait before it may run again.
+release_requeued() {
+    wait_until scontrol update "JobId=$1" StartTime=now
+}
