@@ -128,8 +128,32 @@ detail_statements() {
     done
 }
 
-# roll_up FROM TO: has slurmdbd compute sreport's figures for that time. Each hour takes a query.
+# open_clusters_at TIME: sreport shows nothing for a time at which a cluster had no hardware.
+open_clusters_at() {
+    local cluster from
+    from=$(epoch "$1")
+    for cluster in $(cluster sql 'select name from cluster_table where not deleted'); do
+        cluster sql "insert into ${cluster}_event_table (time_start, time_end, reason, tres)
+            select $from, coalesce(min(time_start), 0), 'Cluster Registered TRES',
+                '1=100000,2=400000000,4=3000,5=250000,1001=2000,1002=2000'
+            from ${cluster}_event_table where node_name = ''
+            having coalesce(min(time_start) > $from, true)"
+    done
+}
+
+# roll_up FROM TO: has slurmdbd compute sreport's figures for that time. Each hour takes a query,
+# and only days and months that lie wholly inside are summed.
 roll_up() {
-    sacctmgr --immediate --quiet rollup "$(date -d "@$(epoch "$1")" +%FT%T)" \
-        "$(date -d "@$(epoch "$2")" +%FT%T)"
+    open_clusters_at "$1"
+    ask_rollup "$(date -d "@$(epoch "$1")" +%FT%T)" "$(date -d "@$(epoch "$2")" +%FT%T)"
+}
+
+ask_rollup() {
+    local printed
+    printed=$(sacctmgr --immediate rollup "$@" 2>&1) || { echo "$printed" >&2 && return 1; }
+}
+
+# load_history [OPTION...]: see tests/history/load --help.
+load_history() {
+    "$(dirname "${BASH_SOURCE[0]}")/load" "$@"
 }
