@@ -3,6 +3,9 @@
 
 #include "backend/config/config.h"
 
+/* Lignite gives about 1,200. */
+#define CARBON_MAX_G_PER_KWH 5000.0
+
 typedef struct carbon Carbon;
 
 /* With nothing configured, gives an intensity that is never known. */
@@ -15,5 +18,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Carbon, carbon_unref)
 /* Whether the file is no longer the one that was loaded. Calls stat(2). */
 bool carbon_is_outdated(const struct carbon *carbon);
 
-/* The mean in g/kWh over a period, in O(log n). NAN unless all of the period is covered. */
+/*
+ * The mean in g/kWh over a period, in O(log n). NAN unless all of the period is covered. An empty
+ * period stands for the second at which it begins.
+ */
 double carbon_mean(const struct carbon *carbon, struct period period);
+
+/* From the file's first reading to the end of its last; empty without a file. */
+struct period carbon_extent(const struct carbon *carbon);
+
+/* How much of a period the file covers. */
+uint64_t carbon_covered_s(const struct carbon *carbon, struct period period);

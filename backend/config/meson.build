@@ -1,1 +1,11 @@
-backend_sources += files()
+backend_sources += files(
+  'carbon.c',
+  'carbon_file.c',
+  'config.c',
+  'date.c',
+  'input.c',
+  'keys.c',
+  'number.c',
+  'private_folder.c',
+  'sheet.c',
+)

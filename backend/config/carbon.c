@@ -1,0 +1,189 @@
+#include "backend/config/carbon.h"
+
+#include "backend/config/carbon_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* What the file holds up to some time. */
+struct integral {
+    uint64_t covered_s;
+    long double sum; /* g/kWh times seconds; wide, since a job's is a difference of two */
+};
+
+struct span {
+    struct period period;
+    double g_per_kwh;
+    struct integral before;
+};
+
+struct carbon {
+    double constant_g_per_kwh;
+    char *path;
+    struct stat loaded;
+    struct span *spans; /* in order, never overlapping */
+    uint32_t n_spans;
+};
+
+static int compare_gaps(const void *a, const void *b)
+{
+    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static int64_t median_gap_s(const int64_t *gaps_s, uint32_t n_gaps)
+{
+    if (n_gaps == 0)
+        return HOUR_S;
+    g_autofree int64_t *sorted = g_memdup2(gaps_s, n_gaps * sizeof *gaps_s);
+    qsort(sorted, n_gaps, sizeof *sorted, compare_gaps);
+    return sorted[(n_gaps - 1) / 2];
+}
+
+/*
+ * A reading holds until the next, unless rows are missing; then it holds for the file's usual step.
+ * The margin is for months, and days on which clocks change. A run of equal gaps of up to an hour
+ * is a part of the file with a coarser step.
+ */
+static int64_t holds_for_s(const int64_t *gaps_s, uint32_t n_gaps, uint32_t i, int64_t step_s)
+{
+    if (i == n_gaps)
+        return step_s;
+    const int64_t gap_s = gaps_s[i];
+    const bool is_regular =
+        (i > 0 && gaps_s[i - 1] == gap_s) || (i + 1 < n_gaps && gaps_s[i + 1] == gap_s);
+    return gap_s < step_s + step_s / 2 || (is_regular && gap_s <= HOUR_S) ? gap_s : step_s;
+}
+
+static void make_spans(struct carbon *carbon, const struct carbon_reading *readings, uint32_t count)
+{
+    const uint32_t n_gaps = count - 1;
+    g_autofree int64_t *gaps_s = g_new0(int64_t, count);
+    for (uint32_t i = 0; i < n_gaps; i++)
+        gaps_s[i] = readings[i + 1].time - readings[i].time;
+    const int64_t step_s = median_gap_s(gaps_s, n_gaps);
+
+    carbon->spans = g_new(struct span, count);
+    struct integral total = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (isnan(readings[i].g_per_kwh))
+            continue;
+        const int64_t length_s = holds_for_s(gaps_s, n_gaps, i, step_s);
+        carbon->spans[carbon->n_spans++] = (struct span){
+            {readings[i].time, readings[i].time + length_s}, readings[i].g_per_kwh, total};
+        total.covered_s += (uint64_t)length_s;
+        total.sum += (long double)length_s * readings[i].g_per_kwh;
+    }
+}
+
+static struct stat look_at(const char *path)
+{
+    struct stat st;
+    return stat(path, &st) == 0 ? st : (struct stat){0};
+}
+
+int carbon_load(const struct config *config, GTimeZone *zone, struct carbon **ret_carbon,
+                GError **error)
+{
+    g_autoptr(Carbon) carbon = g_atomic_rc_box_new0(struct carbon);
+    carbon->constant_g_per_kwh = config->carbon_g_per_kwh;
+    carbon->path = g_strdup(config->carbon_file);
+
+    if (carbon->path) {
+        /* Before reading, so that a change made meanwhile is seen as one. */
+        carbon->loaded = look_at(carbon->path);
+        g_autoptr(Sheet) sheet = NULL;
+        g_autoptr(GArray) readings = NULL;
+        int r = sheet_load(carbon->path, &sheet, error);
+        if (r == 0)
+            r = carbon_file_read(sheet, config, zone, &readings, error);
+        if (r < 0) {
+            g_prefix_error(error, "carbon file %s: ", carbon->path);
+            return r;
+        }
+        make_spans(carbon, &g_array_index(readings, struct carbon_reading, 0), readings->len);
+    }
+    *ret_carbon = g_steal_pointer(&carbon);
+    return 0;
+}
+
+struct carbon *carbon_ref(const struct carbon *carbon)
+{
+    return g_atomic_rc_box_acquire((struct carbon *)carbon);
+}
+
+static void clear(void *data)
+{
+    struct carbon *carbon = data;
+    g_free(carbon->path);
+    g_free(carbon->spans);
+}
+
+void carbon_unref(struct carbon *carbon)
+{
+    if (carbon)
+        g_atomic_rc_box_release_full(carbon, clear);
+}
+
+bool carbon_is_outdated(const struct carbon *carbon)
+{
+    if (!carbon->path)
+        return false;
+    const struct stat now = look_at(carbon->path), *then = &carbon->loaded;
+    return now.st_ino != then->st_ino || now.st_size != then->st_size ||
+           now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
+           now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
+}
+
+static struct integral integral_until(const struct carbon *carbon, int64_t time)
+{
+    uint32_t low = 0, high = carbon->n_spans;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (carbon->spans[middle].period.from < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0)
+        return (struct integral){0};
+
+    const struct span *span = &carbon->spans[low - 1];
+    const int64_t length_s = MIN(time, span->period.to) - span->period.from;
+    return (struct integral){span->before.covered_s + (uint64_t)length_s,
+                             span->before.sum + (long double)length_s * span->g_per_kwh};
+}
+
+static struct integral integral_over(const struct carbon *carbon, struct period period)
+{
+    const struct integral from = integral_until(carbon, period.from);
+    const struct integral to = integral_until(carbon, MAX(period.from, period.to));
+    return (struct integral){to.covered_s - from.covered_s, to.sum - from.sum};
+}
+
+double carbon_mean(const struct carbon *carbon, struct period period)
+{
+    if (carbon->n_spans == 0)
+        return carbon->constant_g_per_kwh;
+    period.to = MAX(period.to, period.from + 1);
+    const uint64_t length_s = period_length_s(period);
+
+    struct integral integral = integral_over(carbon, period);
+    if (integral.covered_s < length_s)
+        integral.sum += (long double)(length_s - integral.covered_s) * carbon->constant_g_per_kwh;
+    return (double)(integral.sum / (long double)length_s);
+}
+
+struct period carbon_extent(const struct carbon *carbon)
+{
+    if (carbon->n_spans == 0)
+        return (struct period){0, 0};
+    return (struct period){carbon->spans[0].period.from,
+                           carbon->spans[carbon->n_spans - 1].period.to};
+}
+
+uint64_t carbon_covered_s(const struct carbon *carbon, struct period period)
+{
+    return integral_over(carbon, period).covered_s;
+}

@@ -1,0 +1,291 @@
+#include "backend/config/carbon_file.h"
+
+#include "backend/config/carbon.h"
+#include "backend/config/input.h"
+#include "backend/model/error.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+/* Where things are in one file, and how they are written. */
+struct layout {
+    const struct sheet *sheet;
+    uint32_t first_row; /* of data; the header, if there is one, is the row above */
+    uint32_t width;
+    uint32_t time_column;
+    bool clock_follows; /* the time of day has the next column to itself */
+    uint32_t value_column;
+    enum date_order order;
+    enum decimal_mark mark;
+    GTimeZone *zone;
+    double to_g_per_kwh;
+};
+
+/* How to pick one column among those that hold the right kind of cell. */
+struct choice {
+    const char *what;
+    const char *key;
+    bool (*holds)(const char *cell);
+    const char *titles[4]; /* patterns, the most telling first */
+};
+
+static bool is_amount(const char *cell)
+{
+    return is_number(cell) && !is_date(cell);
+}
+
+static const struct choice time_choice = {
+    "time", "carbon_time_column", is_date, {"from|start|begin", "utc|gmt", "^(date|time)"}};
+static const struct choice value_choice = {
+    "carbon intensity", "carbon_column", is_amount, {"intensit|/ ?[km]wh", "co[2₂]|carbon|emiss"}};
+
+static const struct {
+    const char *title;
+    double to_g_per_kwh;
+} units[] = {
+    {"(\\b|_)kg.*kwh", 1000},
+    {"(\\b|_)(t|tonnes?|tco[2₂]\\w*)(\\b|_).*mwh", 1000},
+    {"(\\b|_)lb.*mwh", 0.45359237},
+    {"(\\b|_)lb.*kwh", 453.59237},
+};
+
+static const char *title(const struct layout *layout, uint32_t column)
+{
+    return layout->first_row > 0 ? sheet_cell(layout->sheet, layout->first_row - 1, column) : "";
+}
+
+static bool row_holds(const struct sheet *sheet, uint32_t row, bool (*holds)(const char *cell))
+{
+    for (uint32_t column = 0; column < sheet_width(sheet, row); column++)
+        if (holds(sheet_cell(sheet, row, column)))
+            return true;
+    return false;
+}
+
+/* A title may hold a date too, but then the header follows it, and that holds none. */
+static int find_first_row(struct layout *layout, GError **error)
+{
+    const struct sheet *sheet = layout->sheet;
+    const uint32_t n_rows = sheet_rows(sheet);
+    for (uint32_t row = 0; row < MIN(n_rows, SHEET_MAX_TITLE_ROWS); row++) {
+        const uint32_t next = MIN(row + 1, n_rows - 1);
+        const bool has_amount = row_holds(sheet, row, is_amount);
+        if (row_holds(sheet, row, is_date) && (has_amount || row_holds(sheet, next, is_date))) {
+            layout->first_row = row;
+            layout->width = MAX(sheet_width(sheet, row), sheet_width(sheet, row > 0 ? row - 1 : 0));
+            return 0;
+        }
+    }
+    return failure(error, EINVAL, "no row holds a time such as 2025-06-30 12:00, and a number");
+}
+
+/* Judges by the column's first cell that is not blank. */
+static bool column_holds(const struct layout *layout, uint32_t column, const struct choice *choice)
+{
+    for (uint32_t row = layout->first_row; row < sheet_rows(layout->sheet); row++) {
+        const char *cell = sheet_cell(layout->sheet, row, column);
+        if (!cell_is_blank(cell))
+            return choice->holds(cell);
+    }
+    return false;
+}
+
+struct columns {
+    uint32_t list[SHEET_MAX_COLUMNS];
+    uint32_t count;
+};
+
+static struct columns titled(const struct layout *layout, const struct columns *columns,
+                             const char *pattern)
+{
+    struct columns kept = {.count = 0};
+    for (uint32_t i = 0; i < columns->count; i++)
+        if (input_matches(pattern, title(layout, columns->list[i])))
+            kept.list[kept.count++] = columns->list[i];
+    return kept;
+}
+
+static char *describe(const struct layout *layout, const struct columns *columns)
+{
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; i < columns->count; i++)
+        g_string_append_printf(text, "%s%u \"%.60s\"", i > 0 ? ", " : "", columns->list[i] + 1,
+                               title(layout, columns->list[i]));
+    return g_string_free(text, FALSE);
+}
+
+/* `name` is a column's number, its title, or a part of its title. */
+static struct columns named(const struct layout *layout, const struct columns *columns,
+                            const char *name)
+{
+    guint64 number;
+    if (g_ascii_string_to_unsigned(name, 10, 1, layout->width, &number, NULL))
+        return (struct columns){{(uint32_t)number - 1}, 1};
+
+    g_autofree char *part = g_regex_escape_string(name, -1);
+    g_autofree char *whole = g_strconcat("^", part, "$", NULL);
+    const struct columns exact = titled(layout, columns, whole);
+    return exact.count > 0 ? exact : titled(layout, columns, part);
+}
+
+static int choose(const struct layout *layout, const struct choice *choice, const char *name,
+                  uint32_t *ret_column, GError **error)
+{
+    struct columns all = {.count = 0};
+    for (uint32_t column = 0; column < layout->width; column++)
+        if (column_holds(layout, column, choice))
+            all.list[all.count++] = column;
+    if (all.count == 0)
+        return failure(error, EINVAL, "line %u: no column holds a %s",
+                       sheet_line(layout->sheet, layout->first_row), choice->what);
+
+    struct columns left = name ? named(layout, &all, name) : all;
+    for (const char *const *pattern = choice->titles; !name && *pattern; pattern++) {
+        const struct columns fewer = titled(layout, &left, *pattern);
+        if (fewer.count > 0)
+            left = fewer;
+    }
+    if (left.count == 1) {
+        *ret_column = left.list[0];
+        return 0;
+    }
+
+    g_autofree char *list = describe(layout, left.count > 0 ? &left : &all);
+    if (left.count == 0)
+        return failure(error, EINVAL, "%s: \"%s\" is not among the columns %s", choice->key, name,
+                       list);
+    return failure(error, EINVAL,
+                   "the %s is ambiguous: set %s to the number or a word of one of the columns %s",
+                   choice->what, choice->key, list);
+}
+
+static int find_layout(struct layout *layout, const struct config *config, GError **error)
+{
+    const struct sheet *sheet = layout->sheet;
+    int r = find_first_row(layout, error);
+    if (r == 0)
+        r = choose(layout, &time_choice, config->carbon_time_column, &layout->time_column, error);
+    if (r == 0)
+        r = choose(layout, &value_choice, config->carbon_column, &layout->value_column, error);
+    if (r < 0)
+        return r;
+
+    const uint32_t row = layout->first_row;
+    layout->clock_follows = !strchr(sheet_cell(sheet, row, layout->time_column), ':') &&
+                            is_time_of_day(sheet_cell(sheet, row, layout->time_column + 1));
+    layout->order = sheet_date_order(sheet, row, layout->time_column);
+    if (layout->order == ORDER_UNKNOWN)
+        layout->order = config->date_order;
+    layout->mark = sheet_decimal_mark(sheet, row, layout->value_column);
+    layout->to_g_per_kwh = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+        if (input_matches(units[i].title, title(layout, layout->value_column)))
+            layout->to_g_per_kwh = units[i].to_g_per_kwh;
+    return 0;
+}
+
+/* The header again, a total, or a note about the source. */
+static bool is_remark(const struct layout *layout, uint32_t row)
+{
+    const char *time = sheet_cell(layout->sheet, row, layout->time_column);
+    return !g_ascii_isdigit(*time) && !row_holds(layout->sheet, row, is_date) &&
+           (!is_amount(sheet_cell(layout->sheet, row, layout->value_column)) ||
+            input_matches("^(total|sum|average|mean)", sheet_cell(layout->sheet, row, 0)));
+}
+
+static int read_row(const struct layout *layout, uint32_t row, struct instant *instant,
+                    double *g_per_kwh, GError **error)
+{
+    const struct sheet *sheet = layout->sheet;
+    if (sheet_width(sheet, row) > layout->width)
+        return failure(error, EINVAL, "more cells than the header has (an unquoted comma?)");
+
+    const char *clock =
+        layout->clock_follows ? sheet_cell(sheet, row, layout->time_column + 1) : NULL;
+    g_autofree char *time =
+        g_strjoin(" ", sheet_cell(sheet, row, layout->time_column), clock, NULL);
+    int r = date_parse(time, layout->order, layout->zone, instant, error);
+    if (r == -EDOM)
+        g_prefix_error(error, "set carbon_timezone: ");
+    if (r < 0)
+        return r;
+
+    const char *value = sheet_cell(sheet, row, layout->value_column);
+    *g_per_kwh = NAN;
+    if (!cell_is_blank(value))
+        r = number_parse(value, layout->mark, 0, CARBON_MAX_G_PER_KWH / layout->to_g_per_kwh,
+                         g_per_kwh, error);
+    *g_per_kwh *= layout->to_g_per_kwh;
+    return r;
+}
+
+/* Of a local hour that repeats, a row is in the first pass that keeps the rows in order. */
+static int64_t settle(struct instant instant, const GArray *readings)
+{
+    if (readings->len == 0 || instant.earlier == instant.later)
+        return instant.earlier;
+    const int64_t last = g_array_index(readings, struct carbon_reading, readings->len - 1).time;
+    const int64_t first = g_array_index(readings, struct carbon_reading, 0).time;
+    const bool descends = last < first || (last == first && last > instant.later);
+    if (descends)
+        return instant.later < last ? instant.later : instant.earlier;
+    return instant.earlier > last ? instant.earlier : instant.later;
+}
+
+static int compare_readings(const void *a, const void *b)
+{
+    const struct carbon_reading *x = a, *y = b;
+    return (x->time > y->time) - (x->time < y->time);
+}
+
+static int drop_repeats(GArray *readings, GError **error)
+{
+    struct carbon_reading *all = &g_array_index(readings, struct carbon_reading, 0);
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < readings->len; i++) {
+        if (all[i].time != all[last].time)
+            all[++last] = all[i];
+        else if (isnan(all[last].g_per_kwh))
+            all[last] = all[i];
+        else if (!isnan(all[i].g_per_kwh) && all[i].g_per_kwh != all[last].g_per_kwh)
+            return failure(error, EINVAL,
+                           "lines %u and %u give different intensities for the same time",
+                           all[last].line, all[i].line);
+    }
+    g_array_set_size(readings, last + 1);
+    return 0;
+}
+
+int carbon_file_read(const struct sheet *sheet, const struct config *config, GTimeZone *zone,
+                     GArray **ret_readings, GError **error)
+{
+    struct layout layout = {.sheet = sheet};
+    int r = find_layout(&layout, config, error);
+    if (r < 0)
+        return r;
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    const bool says_utc = input_matches("(utc|gmt)(?! ?[-+])", title(&layout, layout.time_column));
+    layout.zone = config->carbon_zone ? config->carbon_zone : says_utc ? utc : zone;
+
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct carbon_reading));
+    for (uint32_t row = layout.first_row; row < sheet_rows(sheet); row++) {
+        if (is_remark(&layout, row))
+            continue;
+        struct carbon_reading reading = {.line = sheet_line(sheet, row)};
+        struct instant instant = {0};
+        r = read_row(&layout, row, &instant, &reading.g_per_kwh, error);
+        if (r < 0) {
+            g_prefix_error(error, "line %u: ", reading.line);
+            return r;
+        }
+        reading.time = settle(instant, readings);
+        g_array_append_val(readings, reading);
+    }
+
+    g_array_sort(readings, compare_readings);
+    r = drop_repeats(readings, error);
+    if (r == 0)
+        *ret_readings = g_steal_pointer(&readings);
+    return r;
+}

@@ -1,0 +1,398 @@
+#include "backend/config/config.h"
+
+#include "backend/config/input.h"
+#include "backend/config/keys.h"
+#include "backend/config/private_folder.h"
+#include "backend/model/error.h"
+#include "backend/model/nodeset.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* What a struct config is the beginning of. */
+struct loaded {
+    struct settings settings;
+    struct arena arena;
+    GArray *prices;
+    GArray *powers;
+    GArray *allocations;
+
+    /* The call that made it. */
+    const char *given_path;
+    char **options;
+    const char *working_folder;
+};
+
+struct heading {
+    enum section section;
+    const char *name; /* "" where the section takes none */
+};
+
+static const struct {
+    const char *word;
+    const char *spelling;
+} sections[SECTION_COUNT] = {
+    [SECTION_GLOBAL] = {"global", "[global]"},   [SECTION_SAMPLER] = {"sampler", "[sampler]"},
+    [SECTION_POWER] = {"power", "[power NAME]"}, [SECTION_ACCOUNT] = {"account", "[account NAME]"},
+    [SECTION_PRICES] = {"prices", "[prices]"},
+};
+
+static char *unquote(char *text)
+{
+    const size_t length = strlen(g_strstrip(text));
+    if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+static int assign(struct loaded *loaded, const struct config_key *key, void *record,
+                  const char *text, const char *folder, GError **error)
+{
+    const struct assignment assignment = {
+        key, text, record, folder, loaded->settings.config.date_order, &loaded->arena};
+    return key->assign(&assignment, error);
+}
+
+static void assign_defaults(struct loaded *loaded, enum section section, void *record)
+{
+    for (const struct config_key *key = config_keys; key->name; key++)
+        if (key->section == section)
+            assign(loaded, key, record, key->initial, "/", NULL);
+}
+
+static int refuse_key(enum section section, const char *name, GError **error)
+{
+    for (enum section other = 0; other < SECTION_COUNT; other++) {
+        if (other == section || !config_key_find(other, name))
+            continue;
+        if (other == SECTION_GLOBAL)
+            return failure(error, EINVAL, "this key belongs above the first section");
+        return failure(error, EINVAL, "this key belongs in the file's section %s",
+                       sections[other].spelling);
+    }
+    return failure(error, EINVAL, "unknown key; see acctfs.conf(5)");
+}
+
+static int add_price(struct loaded *loaded, const char *date, const char *text, GError **error)
+{
+    const struct config *config = &loaded->settings.config;
+    if (config_key_find(SECTION_GLOBAL, date))
+        return refuse_key(SECTION_PRICES, date, error);
+
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    struct instant from;
+    int r = date_parse(date, config->date_order, config->zone ? config->zone : local, &from, error);
+    if (r < 0)
+        return r;
+    struct price price = {.from = from.earlier};
+    r = config_number(text, 0, MAX_PRICE, &price.per_hour, error);
+    if (r < 0)
+        return r;
+
+    uint32_t place = loaded->prices->len;
+    while (place > 0 && g_array_index(loaded->prices, struct price, place - 1).from >= price.from)
+        if (g_array_index(loaded->prices, struct price, --place).from == price.from)
+            return failure(error, EINVAL, "this date has a price already");
+    g_array_insert_val(loaded->prices, place, price);
+    return 0;
+}
+
+static int read_keys(struct loaded *loaded, GKeyFile *file, const char *group, enum section section,
+                     void *record, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(loaded->settings.config.path);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_auto(GStrv) names = g_key_file_get_keys(file, group, NULL, NULL);
+
+    for (char **name = names; *name; name++) {
+        g_autofree char *value = g_key_file_get_value(file, group, *name, NULL);
+        const struct config_key *key = config_key_find(section, *name);
+        int r;
+        if (section == SECTION_PRICES)
+            r = add_price(loaded, *name, unquote(value), error);
+        else if (!key)
+            r = refuse_key(section, *name, error);
+        else if (!g_hash_table_add(seen, (void *)key))
+            r = failure(error, EINVAL, "given twice");
+        else
+            r = assign(loaded, key, record, unquote(value), folder, error);
+        if (r < 0) {
+            g_prefix_error(error, "%.60s: ", *name);
+            return r;
+        }
+    }
+    return 0;
+}
+
+static int read_power(struct loaded *loaded, GKeyFile *file, const char *group, GError **error)
+{
+    struct power power = {0};
+    assign_defaults(loaded, SECTION_POWER, &power);
+    const int r = read_keys(loaded, file, group, SECTION_POWER, &power, error);
+    if (r < 0)
+        return r;
+    if (!power.nodes)
+        return failure(error, EINVAL, "nodes: missing; give a list, or ALL");
+    if (isnan(power.idle_w))
+        return failure(error, EINVAL, "idle_watts: missing");
+    if (power.busy_w < power.idle_w)
+        return failure(error, EINVAL, "busy_watts: less than idle_watts");
+    g_array_append_val(loaded->powers, power);
+    return 0;
+}
+
+static int read_account(struct loaded *loaded, GKeyFile *file, const char *group, const char *name,
+                        GError **error)
+{
+    struct allocation allocation = {.account = name};
+    assign_defaults(loaded, SECTION_ACCOUNT, &allocation);
+    const int r = read_keys(loaded, file, group, SECTION_ACCOUNT, &allocation, error);
+    if (r < 0)
+        return r;
+    if (isnan(allocation.hours))
+        return failure(error, EINVAL, "allocation: missing");
+    g_array_append_val(loaded->allocations, allocation);
+    return 0;
+}
+
+static int read_heading(struct arena *arena, const char *group, struct heading *heading,
+                        GError **error)
+{
+    char *word = g_strstrip(arena_strdup(arena, group));
+    char *name = word + strcspn(word, " \t");
+    if (*name)
+        *name++ = '\0';
+
+    for (enum section section = 0; section < SECTION_COUNT; section++) {
+        if (g_ascii_strcasecmp(word, sections[section].word) != 0)
+            continue;
+        *heading = (struct heading){section, unquote(name)};
+        if ((*heading->name != '\0') != (strchr(sections[section].spelling, ' ') != NULL))
+            return failure(error, EINVAL, "write it as %s", sections[section].spelling);
+        return 0;
+    }
+    return failure(error, EINVAL, "unknown section; see acctfs.conf(5)");
+}
+
+/* Reads either the global section or all the others, whose dates depend on global keys. */
+static int read_sections(struct loaded *loaded, GKeyFile *file, bool global, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+
+    for (char **group = groups; *group; group++) {
+        struct heading heading = {SECTION_COUNT, ""};
+        int r = read_heading(&loaded->arena, *group, &heading, error);
+        if (r == 0 && (heading.section == SECTION_GLOBAL) != global)
+            continue;
+        if (r == 0 && heading.section == SECTION_POWER)
+            r = read_power(loaded, file, *group, error);
+        else if (r == 0 && heading.section != SECTION_ACCOUNT)
+            r = read_keys(loaded, file, *group, heading.section, &loaded->settings, error);
+        else if (r == 0 && !g_hash_table_add(seen, g_ascii_strdown(heading.name, -1)))
+            r = failure(error, EINVAL, "the account has a section already");
+        else if (r == 0)
+            r = read_account(loaded, file, *group, heading.name, error);
+
+        if (r < 0 && heading.section != SECTION_GLOBAL)
+            g_prefix_error(error, "[%.60s] ", *group);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* GKeyFile wants a section before the first key, and knows no comments but whole lines of #. */
+static int open_file(const char *path, GKeyFile *file, GError **error)
+{
+    g_autofree char *text = NULL;
+    const int r = input_read(path, CONFIG_MAX_BYTES, &text, error);
+    if (r < 0)
+        return r;
+
+    static GRegex *comments;
+    g_autofree char *lines = g_strconcat("[global]\n", g_strdelimit(text, "\r", '\n'), NULL);
+    g_autofree char *bare = g_regex_replace_literal(input_regex(&comments, "(?<=\\s)[#;][^\\n]*"),
+                                                    lines, -1, 0, "", 0, NULL);
+    if (!g_key_file_load_from_data(file, bare, strlen(bare), G_KEY_FILE_KEEP_TRANSLATIONS, error))
+        return -EINVAL;
+    return 0;
+}
+
+static int apply_option(struct loaded *loaded, const char *option, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(option, "=", 2);
+    const char *name = parts[0] ? parts[0] : "";
+    const struct config_key *key = config_key_find(SECTION_GLOBAL, name);
+    int r;
+    if (!key)
+        r = refuse_key(SECTION_GLOBAL, name, error);
+    else if (!parts[1])
+        r = failure(error, EINVAL, "write %s=VALUE", name);
+    else
+        r = assign(loaded, key, &loaded->settings, parts[1], loaded->working_folder, error);
+    if (r < 0)
+        g_prefix_error(error, "option %.60s: ", name);
+    return r;
+}
+
+/* An ordinary user reads the site's file for its prices and watts, but cannot share its cache. */
+static void leave_site_cache(struct config *config)
+{
+    struct stat st;
+    if (geteuid() != 0 && config->cache_dir &&
+        (stat(config->cache_dir, &st) < 0 || st.st_uid != geteuid()))
+        config->cache_dir = NULL;
+}
+
+static void finish(struct loaded *loaded)
+{
+    struct settings *settings = &loaded->settings;
+    struct config *config = &settings->config;
+
+    if (!config->cache_dir) {
+        /* Not under the home folder, which on a cluster is a network filesystem. */
+        g_autofree char *own = geteuid() != 0 ? private_folder("/var/tmp", geteuid()) : NULL;
+        config->cache_dir = arena_strdup(&loaded->arena, own ? own : "/var/cache/acctfs");
+    }
+    if (!config->currency)
+        config->currency = "";
+    if (isnan(config->carbon_g_per_kwh))
+        config->carbon_g_per_kwh = settings->carbon_fallback;
+    const struct price first = {TIME_MIN, settings->price};
+    if (!isnan(first.per_hour))
+        g_array_prepend_val(loaded->prices, first);
+
+    config->prices = (const void *)loaded->prices->data;
+    config->n_prices = loaded->prices->len;
+    config->powers = (const void *)loaded->powers->data;
+    config->n_powers = loaded->powers->len;
+    config->allocations = (const void *)loaded->allocations->data;
+    config->n_allocations = loaded->allocations->len;
+}
+
+static int fill(struct loaded *loaded, GError **error)
+{
+    struct config *config = &loaded->settings.config;
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    int r = config->path ? open_file(config->path, file, error) : 0;
+    if (r == 0)
+        r = read_sections(loaded, file, true, error);
+    if (r == 0 && !loaded->given_path)
+        leave_site_cache(config);
+    for (char **option = loaded->options; r == 0 && option && *option; option++) {
+        const int refused = apply_option(loaded, *option, error);
+        if (refused < 0)
+            return refused;
+    }
+    if (r == 0)
+        r = read_sections(loaded, file, false, error);
+    if (r < 0)
+        g_prefix_error(error, "%s: ", config->path);
+    return r;
+}
+
+static int load(const char *path, const char *const *options, const char *working_folder,
+                struct config **ret_config, GError **error)
+{
+    struct loaded *loaded = g_atomic_rc_box_new0(struct loaded);
+    g_autoptr(Config) config = &loaded->settings.config;
+    loaded->prices = g_array_new(FALSE, FALSE, sizeof(struct price));
+    loaded->powers = g_array_new(FALSE, FALSE, sizeof(struct power));
+    loaded->allocations = g_array_new(FALSE, FALSE, sizeof(struct allocation));
+    loaded->options = g_strdupv((char **)options);
+    loaded->working_folder = arena_strdup(&loaded->arena, working_folder);
+    assign_defaults(loaded, SECTION_GLOBAL, &loaded->settings);
+    assign_defaults(loaded, SECTION_SAMPLER, &loaded->settings);
+
+    if (path) {
+        g_autofree char *absolute = g_canonicalize_filename(path, working_folder);
+        config->path = loaded->given_path = arena_strdup(&loaded->arena, absolute);
+    } else if (g_file_test(CONFIG_DEFAULT_PATH, G_FILE_TEST_EXISTS)) {
+        config->path = CONFIG_DEFAULT_PATH;
+    }
+
+    const int r = fill(loaded, error);
+    if (r < 0)
+        return r;
+    finish(loaded);
+    *ret_config = g_steal_pointer(&config);
+    return 0;
+}
+
+int config_load(const char *path, const char *const *options, struct config **ret_config,
+                GError **error)
+{
+    g_autofree char *working_folder = g_get_current_dir();
+    return load(path, options, working_folder, ret_config, error);
+}
+
+int config_reload(const struct config *config, struct config **ret_config, GError **error)
+{
+    const struct loaded *old = (const struct loaded *)config;
+    return load(old->given_path, (const char *const *)old->options, old->working_folder, ret_config,
+                error);
+}
+
+struct config *config_ref(const struct config *config)
+{
+    return g_atomic_rc_box_acquire((struct config *)config);
+}
+
+static void clear(void *data)
+{
+    struct loaded *loaded = data;
+    g_clear_pointer(&loaded->settings.config.zone, g_time_zone_unref);
+    g_clear_pointer(&loaded->settings.config.carbon_zone, g_time_zone_unref);
+    g_array_unref(loaded->prices);
+    g_array_unref(loaded->powers);
+    g_array_unref(loaded->allocations);
+    g_strfreev(loaded->options);
+    arena_clear(&loaded->arena);
+}
+
+void config_unref(struct config *config)
+{
+    if (config)
+        g_atomic_rc_box_release_full(config, clear);
+}
+
+const struct power *config_power(const struct config *config, const char *node)
+{
+    for (uint32_t i = 0; i < config->n_powers; i++) {
+        const struct power *power = &config->powers[i];
+        if (strcmp(power->nodes, "ALL") == 0 || nodeset_contains(power->nodes, node))
+            return power;
+    }
+    return NULL;
+}
+
+const struct allocation *config_allocation(const struct config *config, const char *account)
+{
+    for (uint32_t i = 0; i < config->n_allocations; i++)
+        if (g_ascii_strcasecmp(config->allocations[i].account, account) == 0)
+            return &config->allocations[i];
+    return NULL;
+}
+
+static int64_t year_start(const struct allocation *allocation, GTimeZone *zone, int year)
+{
+    const struct month_day day = allocation->year_start;
+    g_autoptr(GDateTime) start = g_date_time_new(zone, year, day.month, day.day, 0, 0, 0);
+    return g_date_time_to_unix(start);
+}
+
+struct period allocation_year(const struct allocation *allocation, GTimeZone *zone, int64_t time)
+{
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time);
+    int year = g_date_time_get_year(utc) + 1;
+    while (year_start(allocation, zone, year) > time)
+        year--;
+    return (struct period){year_start(allocation, zone, year),
+                           year_start(allocation, zone, year + 1)};
+}

@@ -1,0 +1,17 @@
+/* The text files that an administrator hands to acctfs. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/*
+ * The whole file as valid UTF-8, without its byte-order mark; bytes that are not UTF-8 become
+ * U+FFFD. Never waits on a pipe. The error does not name the file.
+ */
+int input_read(const char *path, size_t max_bytes, char **ret_text, GError **error);
+
+/* Whether a regular expression matches anywhere in `text`, in any letter case. */
+bool input_matches(const char *pattern, const char *text);
+
+/* Compiles `pattern`, in any letter case, into `*slot` on first use. */
+const GRegex *input_regex(GRegex **slot, const char *pattern);

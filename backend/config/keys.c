@@ -1,0 +1,247 @@
+#include "backend/config/keys.h"
+
+#include "backend/config/carbon.h"
+#include "backend/config/input.h"
+#include "backend/config/number.h"
+#include "backend/model/error.h"
+#include "backend/model/nodeset.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_TEXT_CHARACTERS = 100,
+    MAX_WATTS = 100000
+};
+
+static const char *const visibilities[] = {"auto", "open", "members", "private", NULL};
+
+const char *visibility_name(enum visibility visibility)
+{
+    return visibilities[visibility];
+}
+
+static void *place(const struct assignment *assignment)
+{
+    return (char *)assignment->record + assignment->key->offset;
+}
+
+static bool unsets(const struct assignment *assignment)
+{
+    return !*assignment->text && !*assignment->key->initial;
+}
+
+int config_number(const char *text, double min, double max, double *ret_number, GError **error)
+{
+    const enum decimal_mark mark = strchr(text, ',') ? MARK_UNKNOWN : MARK_POINT;
+    return number_parse(text, mark, min, max, ret_number, error);
+}
+
+static int set_number(const struct assignment *assignment, GError **error)
+{
+    const struct config_key *key = assignment->key;
+    if (!unsets(assignment))
+        return config_number(assignment->text, key->min, key->max, place(assignment), error);
+    *(double *)place(assignment) = NAN;
+    return 0;
+}
+
+/* A number that is usually in the thousands, so that 1.500 may well mean 1500. */
+static int set_amount(const struct assignment *assignment, GError **error)
+{
+    const struct config_key *key = assignment->key;
+    if (unsets(assignment))
+        return set_number(assignment, error);
+    return number_parse(assignment->text, MARK_UNKNOWN, key->min, key->max, place(assignment),
+                        error);
+}
+
+static int set_count(const struct assignment *assignment, GError **error)
+{
+    const struct config_key *key = assignment->key;
+    double number = 0;
+    if (!unsets(assignment)) {
+        const int r = config_number(assignment->text, key->min, key->max, &number, error);
+        if (r < 0)
+            return r;
+    }
+    if (number != floor(number))
+        return failure(error, EINVAL, "%s is not a whole number", assignment->text);
+    *(uint32_t *)place(assignment) = (uint32_t)number;
+    return 0;
+}
+
+static int set_text(const struct assignment *assignment, GError **error)
+{
+    const char *text = assignment->text;
+    if (!g_utf8_validate(text, -1, NULL) || input_matches("[\\p{Cc}\uFFFD]", text))
+        return failure(error, EINVAL, "the value is not plain UTF-8 text");
+    if (g_utf8_strlen(text, -1) > MAX_TEXT_CHARACTERS)
+        return failure(error, EINVAL, "longer than %d characters", MAX_TEXT_CHARACTERS);
+    *(const char **)place(assignment) = *text ? arena_strdup(assignment->arena, text) : NULL;
+    return 0;
+}
+
+static int set_path(const struct assignment *assignment, GError **error)
+{
+    const char *text = assignment->text;
+    if (strstr(text, "\uFFFD"))
+        return failure(error, EINVAL, "the path is not UTF-8 text");
+    g_autofree char *path = g_str_has_prefix(text, "~/")
+                                ? g_canonicalize_filename(text + 2, g_get_home_dir())
+                                : g_canonicalize_filename(text, assignment->folder);
+    *(const char **)place(assignment) = *text ? arena_strdup(assignment->arena, path) : NULL;
+    return 0;
+}
+
+/* Whatever is not meant as a number is the name of a file. */
+static int set_carbon(const struct assignment *assignment, GError **error)
+{
+    struct config *config = &((struct settings *)assignment->record)->config;
+    const char *text = assignment->text;
+    config->carbon_g_per_kwh = NAN;
+    config->carbon_file = NULL;
+    if (g_utf8_validate(text, -1, NULL) && input_matches("^[-+.,\\d][-+.,\\de ]*(g/kwh|g)?$", text))
+        return config_number(text, 0, CARBON_MAX_G_PER_KWH, &config->carbon_g_per_kwh, error);
+    return set_path(assignment, error);
+}
+
+static int set_zone(const struct assignment *assignment, GError **error)
+{
+    GTimeZone **zone = place(assignment);
+    g_clear_pointer(zone, g_time_zone_unref);
+    if (unsets(assignment))
+        return 0;
+    /* GLib would also take any file, and read "UTC+2" as POSIX does: two hours west. */
+    if (g_regex_match_simple("^([A-Za-z_]+(/[-+\\w]+)*|[-+]\\d\\d(:?\\d\\d)?)$", assignment->text,
+                             G_REGEX_RAW, 0))
+        *zone = g_time_zone_new_identifier(assignment->text);
+    if (!*zone)
+        return failure(error, EINVAL, "\"%.60s\" is not a time zone such as Europe/Zurich or UTC",
+                       assignment->text);
+    return 0;
+}
+
+/* The word's index. */
+static int find_word(const char *const *words, const char *text, GError **error)
+{
+    for (int i = 0; words[i]; i++)
+        if (g_ascii_strcasecmp(words[i], text) == 0)
+            return i;
+    g_autofree char *list = g_strjoinv(", ", (char **)words);
+    return failure(error, EINVAL, "\"%.60s\" is not one of %s", text, list);
+}
+
+static int set_visibility(const struct assignment *assignment, GError **error)
+{
+    const int r = find_word(visibilities, assignment->text, error);
+    if (r >= 0)
+        *(enum visibility *)place(assignment) = (enum visibility)r;
+    return MIN(r, 0);
+}
+
+static int set_date_order(const struct assignment *assignment, GError **error)
+{
+    static const char *const orders[] = {"auto", "dmy", "mdy", NULL};
+    const int r = find_word(orders, assignment->text, error);
+    if (r >= 0)
+        *(enum date_order *)place(assignment) = (enum date_order)r;
+    return MIN(r, 0);
+}
+
+static int set_resource(const struct assignment *assignment, GError **error)
+{
+    static const char *const resources[] = {"billing", "cpu", "gres/gpu", NULL};
+    const int r = find_word(resources, assignment->text, error);
+    if (r >= 0)
+        *(const char **)place(assignment) = resources[r];
+    return MIN(r, 0);
+}
+
+/* Takes the value of slurmdbd.conf's PrivateData. */
+static int set_privacy(const struct assignment *assignment, GError **error)
+{
+    static const char *const flags[] = {"none",  "accounts", "events", "jobs", "reservations",
+                                        "usage", "users",    "all",    NULL};
+    enum privacy privacy = PRIVACY_UNKNOWN;
+    g_auto(GStrv) words = g_strsplit(assignment->text, ",", -1);
+    for (char **word = words; *word; word++) {
+        const int r = find_word(flags, g_strstrip(*word), error);
+        if (r < 0)
+            return r;
+        privacy = r > 0 || privacy == PRIVACY_SOME ? PRIVACY_SOME : PRIVACY_NONE;
+    }
+    *(enum privacy *)place(assignment) = privacy;
+    return 0;
+}
+
+static int set_nodes(const struct assignment *assignment, GError **error)
+{
+    g_auto(GStrv) pieces = g_strsplit(assignment->text, ",", -1);
+    for (char **piece = pieces; *piece; piece++)
+        g_strstrip(*piece);
+    g_autofree char *list = g_strjoinv(",", pieces);
+    if (*list && nodeset_count(list) <= 0)
+        return failure(error, EINVAL, "\"%.60s\" is not a list of at most %d nodes, as in g[01-04]",
+                       assignment->text, NODESET_MAX_NODES);
+    const char *nodes = g_ascii_strcasecmp(list, "ALL") == 0 ? "ALL" : list;
+    *(const char **)place(assignment) = *nodes ? arena_strdup(assignment->arena, nodes) : NULL;
+    return 0;
+}
+
+static int set_month_day(const struct assignment *assignment, GError **error)
+{
+    return month_day_parse(assignment->text, assignment->date_order, place(assignment), error);
+}
+
+#define GLOBAL(name, assign, member) SECTION_GLOBAL, name, assign, offsetof(struct settings, member)
+#define SAMPLER(name, assign, member)                                                              \
+    SECTION_SAMPLER, name, assign, offsetof(struct settings, member)
+#define POWER(name, assign, member) SECTION_POWER, name, assign, offsetof(struct power, member)
+#define ACCOUNT(name, assign, member)                                                              \
+    SECTION_ACCOUNT, name, assign, offsetof(struct allocation, member)
+
+const struct config_key config_keys[] = {
+    {GLOBAL("cache_dir", set_path, config.cache_dir), "", 0, 0},
+    {GLOBAL("spool_dir", set_path, config.spool_dir), "", 0, 0},
+    {GLOBAL("poll", set_count, config.poll_s), "30", 1, DAY_S},
+    {GLOBAL("visibility", set_visibility, config.visibility), "auto", 0, 0},
+    {GLOBAL("dbd_private_data", set_privacy, config.dbd_privacy), "", 0, 0},
+    {GLOBAL("timezone", set_zone, config.zone), "", 0, 0},
+    {GLOBAL("date_order", set_date_order, config.date_order), "auto", 0, 0},
+    {GLOBAL("pue", set_number, config.pue), "1", 1, 10},
+    {GLOBAL("carbon", set_carbon, config.carbon_file), "", 0, 0},
+    {GLOBAL("carbon_fallback", set_number, carbon_fallback), "", 0, CARBON_MAX_G_PER_KWH},
+    {GLOBAL("carbon_column", set_text, config.carbon_column), "", 0, 0},
+    {GLOBAL("carbon_time_column", set_text, config.carbon_time_column), "", 0, 0},
+    {GLOBAL("carbon_timezone", set_zone, config.carbon_zone), "", 0, 0},
+    {GLOBAL("price", set_number, price), "", 0, MAX_PRICE},
+    {GLOBAL("currency", set_text, config.currency), "", 0, 0},
+    {GLOBAL("inventory", set_path, config.inventory_file), "", 0, 0},
+    {GLOBAL("node_life_months", set_count, config.node_life_months), "60", 1, 600},
+    {GLOBAL("share", set_number, config.share), "1", 0, 1},
+
+    {SAMPLER("interval", set_count, config.sample_interval_s), "30", 1, HOUR_S},
+    {SAMPLER("keep_days", set_count, config.spool_keep_days), "7", 1, 3650},
+
+    {POWER("nodes", set_nodes, nodes), "", 0, 0},
+    {POWER("idle_watts", set_amount, idle_w), "", 0, MAX_WATTS},
+    {POWER("busy_watts", set_amount, busy_w), "", 0, MAX_WATTS},
+    {POWER("gpu_watts", set_amount, gpu_w), "", 0, MAX_WATTS},
+    {POWER("cpus", set_count, cpus), "", 1, 65535},
+
+    {ACCOUNT("allocation", set_amount, hours), "", 0, 1e13},
+    {ACCOUNT("resource", set_resource, resource), "billing", 0, 0},
+    {ACCOUNT("year_start", set_month_day, year_start), "01-01", 0, 0},
+    {0},
+};
+
+const struct config_key *config_key_find(enum section section, const char *name)
+{
+    g_autofree char *plain = g_strdelimit(g_ascii_strdown(name, -1), "- ", '_');
+    for (const struct config_key *key = config_keys; key->name; key++)
+        if (key->section == section && strcmp(key->name, plain) == 0)
+            return key;
+    return NULL;
+}

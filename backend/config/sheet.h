@@ -1,0 +1,38 @@
+/* A CSV file as a spreadsheet or a download leaves it, whichever of , ; | and tab divides it. */
+#pragma once
+
+#include "backend/config/date.h"
+#include "backend/config/number.h"
+
+enum {
+    SHEET_MAX_BYTES = 32 * 1024 * 1024,
+    SHEET_MAX_ROWS = 1000000,
+    SHEET_MAX_COLUMNS = 100,
+    SHEET_MAX_TITLE_ROWS = 100 /* how far down a reader looks for the header */
+};
+
+typedef struct sheet Sheet;
+
+/* Leaves out empty rows and those that begin with "# ". No error here names the file. */
+int sheet_parse(const char *text, struct sheet **ret_sheet, GError **error);
+int sheet_load(const char *path, struct sheet **ret_sheet, GError **error);
+void sheet_free(struct sheet *sheet);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
+
+uint32_t sheet_rows(const struct sheet *sheet);
+
+/* Up to the row's last cell that is not empty. */
+uint32_t sheet_width(const struct sheet *sheet, uint32_t row);
+
+/* Trimmed, on one line; "" past the row's end. */
+const char *sheet_cell(const struct sheet *sheet, uint32_t row, uint32_t column);
+
+/* The line of the file on which the row ends, from 1. */
+uint32_t sheet_line(const struct sheet *sheet, uint32_t row);
+
+/* Whether a cell says that there is no value: "", "-", "N/A", "null" and the like. */
+bool cell_is_blank(const char *cell);
+
+/* What the first cell that tells, from `row` down, says of the whole column. */
+enum date_order sheet_date_order(const struct sheet *sheet, uint32_t row, uint32_t column);
+enum decimal_mark sheet_decimal_mark(const struct sheet *sheet, uint32_t row, uint32_t column);
