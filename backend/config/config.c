@@ -137,7 +137,7 @@ static int read_power(struct loaded *loaded, GKeyFile *file, const char *group, 
         return r;
     if (!power.nodes)
         return failure(error, EINVAL, "nodes: missing; give a list, or ALL");
-    if (isnan(power.idle_w))
+    if (isnan(power.idle_w) && (!power.meter_lacks_gpus || !isnan(power.busy_w)))
         return failure(error, EINVAL, "idle_watts: missing");
     if (power.busy_w < power.idle_w)
         return failure(error, EINVAL, "busy_watts: less than idle_watts");
@@ -227,7 +227,9 @@ static int apply_option(struct loaded *loaded, const char *option, GError **erro
 {
     g_auto(GStrv) parts = g_strsplit(option, "=", 2);
     const char *name = parts[0] ? parts[0] : "";
-    const struct config_key *key = config_key_find(SECTION_GLOBAL, name);
+    const struct config_key *key = g_str_has_prefix(name, "sampler.")
+                                       ? config_key_find(SECTION_SAMPLER, strchr(name, '.') + 1)
+                                       : config_key_find(SECTION_GLOBAL, name);
     int r;
     if (!key)
         r = refuse_key(SECTION_GLOBAL, name, error);
@@ -261,6 +263,8 @@ static void finish(struct loaded *loaded)
     }
     if (!config->currency)
         config->currency = "";
+    if (!config->ignore_sources)
+        config->ignore_sources = "";
     if (isnan(config->carbon_g_per_kwh))
         config->carbon_g_per_kwh = settings->carbon_fallback;
     const struct price first = {TIME_MIN, settings->price};

@@ -30,11 +30,12 @@ struct price {
 
 /* Watts of some nodes, for the "model" method. NAN where not given. */
 struct power {
-    const char *nodes; /* a node list, or "ALL" */
-    double idle_w;     /* the whole node */
-    double busy_w;     /* the whole node with every CPU busy, GPUs idle */
-    double gpu_w;      /* more, for each GPU that a job holds */
-    uint32_t cpus;     /* of one node; 0 if Slurm is to say */
+    const char *nodes;     /* a node list, or "ALL" */
+    double idle_w;         /* the whole node */
+    double busy_w;         /* the whole node with every CPU busy, GPUs idle */
+    double gpu_w;          /* more, for each GPU that a job holds */
+    uint32_t cpus;         /* of one node; 0 if Slurm is to say */
+    bool meter_lacks_gpus; /* the node's meter leaves its GPUs out, so the sampler adds them */
 };
 
 /* What an account, with those below it, may use in a year. Slurm knows nothing of it. */
@@ -75,11 +76,12 @@ typedef struct config {
 
     uint32_t sample_interval_s;
     uint32_t spool_keep_days;
+    const char *ignore_sources; /* a comma list, which the sampler checks; "" if none */
 } Config;
 
 /*
  * Reads `path`, or if that is NULL the default file, if there is one; then applies `options`, a
- * NULL-terminated array of "key=value", or NULL.
+ * NULL-terminated array of "key=value", or NULL. A key of [sampler] is given as "sampler.key".
  */
 int config_load(const char *path, const char *const *options, struct config **ret_config,
                 GError **error);

@@ -150,6 +150,16 @@ static int set_date_order(const struct assignment *assignment, GError **error)
     return MIN(r, 0);
 }
 
+static int set_flag(const struct assignment *assignment, GError **error)
+{
+    static const char *const answers[] = {"no", "yes", "false", "true", "off",
+                                          "on", "0",   "1",     NULL};
+    const int r = find_word(answers, assignment->text, error);
+    if (r >= 0)
+        *(bool *)place(assignment) = r % 2 == 1;
+    return MIN(r, 0);
+}
+
 static int set_resource(const struct assignment *assignment, GError **error)
 {
     static const char *const resources[] = {"billing", "cpu", "gres/gpu", NULL};
@@ -224,12 +234,14 @@ const struct config_key config_keys[] = {
 
     {SAMPLER("interval", set_count, config.sample_interval_s), "30", 1, HOUR_S},
     {SAMPLER("keep_days", set_count, config.spool_keep_days), "7", 1, 3650},
+    {SAMPLER("ignore_sources", set_text, config.ignore_sources), "", 0, 0},
 
     {POWER("nodes", set_nodes, nodes), "", 0, 0},
     {POWER("idle_watts", set_amount, idle_w), "", 0, MAX_WATTS},
     {POWER("busy_watts", set_amount, busy_w), "", 0, MAX_WATTS},
     {POWER("gpu_watts", set_amount, gpu_w), "", 0, MAX_WATTS},
     {POWER("cpus", set_count, cpus), "", 1, 65535},
+    {POWER("meter_lacks_gpus", set_flag, meter_lacks_gpus), "no", 0, 0},
 
     {ACCOUNT("allocation", set_amount, hours), "", 0, 1e13},
     {ACCOUNT("resource", set_resource, resource), "billing", 0, 0},
