@@ -1,3 +1,4 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+subdir('history')
 subdir('unit')

@@ -29,7 +29,7 @@ write_people() {
 }
 
 create_accounts() {
-    sacctmgr --immediate --quiet <<'END'
+    manage_accounts <<'END'
 add cluster sol
 add account science,arts,staff
 add account chem,physics parent=science

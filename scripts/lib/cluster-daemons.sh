@@ -85,13 +85,23 @@ sql() {
         --local-infile --binary-mode ${1:+"--execute=$1"} "${2:-slurm}"
 }
 
+# Runs the sacctmgr commands on standard input. Each makes many small calls that would wait for
+# TCP's delayed acknowledgements; those stay on otherwise, since real clients meet them too.
+manage_accounts() {
+    local route=(local 127.0.0.1 dev lo table local proto kernel scope host src 127.0.0.1) status=0
+    ip route replace "${route[@]}" quickack 1
+    sacctmgr --immediate --quiet >/dev/null || status=$?
+    ip route replace "${route[@]}"
+    return $status
+}
+
 create_database() {
     mariadb-install-db --defaults-file=/etc/slurm/mariadb.conf --user=root --skip-test-db \
         --datadir="$INSIDE/db" --auth-root-authentication-method=normal \
         &>>"$INSIDE/log/mariadb.log"
     daemon_start mariadb
     daemon_start slurmdbd
-    create_accounts >/dev/null
+    create_accounts
     daemon_stop slurmdbd
     daemon_stop mariadb
 }

@@ -39,3 +39,20 @@ load helpers
     assert_fails $'diagnostics:\nwarning: two$' check_diagnostics
     kill_daemon noisy
 }
+
+@test "the generated history has every kind of job, and sreport has its month" {
+    load_history --jobs 1500 --from 2025-05-30 --to 2025-07-02
+    rows=$(sacct -aLDXnP -S 2025-05-30 -E now -o cluster,jobid,state,suspended)
+    for kind in '^luna' '_[0-9]+\|' '_\[' '\+1\|' REQUEUED RESIZING TIMEOUT '[1-9]$'; do
+        grep -qE "$kind" <<<"$rows" || fail "no job matches $kind"
+    done
+    from=$(epoch 2025-06-01) to=$(epoch 2025-07-01)
+    for cluster in sol luna; do
+        assert_equal "$(sreport -nP -M $cluster -t seconds -T billing cluster \
+            AccountUtilizationByUser start=2025-06-01 end=2025-07-01 format=used | head -n 1)" \
+            "$(sql "select sum(greatest(0, cast(least(time_end, $to) as signed)
+                - cast(greatest(time_start, $from) as signed))
+                * cast(regexp_substr(tres_alloc, '(?<=,5=)[0-9]+') as signed))
+                from ${cluster}_job_table where time_start")"
+    done
+}

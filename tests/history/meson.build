@@ -1,0 +1,2 @@
+executable('generate-history', 'generate.c', 'kinds.c', 'rows.c', dependencies: [glib, math],
+           include_directories: '../..')
