@@ -8,6 +8,7 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(acl bats fuse3 iproute2 jq lmdb-utils procps tzdata util-linux)
 LINT_PACKAGES=(clang-format clang-tidy git shellcheck)
+CHROOT_PACKAGES=(debootstrap debian-archive-keyring git)
 
 # Installing these would add users and start services. They are only unpacked, and appear
 # under /usr inside a private cluster. Slurm's plugins must match libslurm to the micro version.
