@@ -100,6 +100,8 @@ create_database() {
         --datadir="$INSIDE/db" --auth-root-authentication-method=normal \
         &>>"$INSIDE/log/mariadb.log"
     daemon_start mariadb
+    # slurmdbd would create it, but libmariadb 11.8.9 forgets its limits when a connect fails.
+    sql 'create database slurm' information_schema
     daemon_start slurmdbd
     create_accounts
     daemon_stop slurmdbd
