@@ -4,6 +4,7 @@ backend_sources += files(
   'error.c',
   'frame.c',
   'job.c',
+  'job_name.c',
   'measured.c',
   'tres.c',
 )

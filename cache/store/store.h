@@ -6,7 +6,7 @@
 
 #include "backend/model/job_name.h"
 
-struct store;
+typedef struct store Store;
 typedef struct txn Txn;
 
 /* Node ids have room for this many. */
@@ -16,7 +16,10 @@ enum {
 
 /* Makes the folder (mode 0700) and locks it. A damaged store is set aside, and a new one begun. */
 int store_open(const char *folder, struct store **ret_store, GError **error);
+/* Verifies a store in full, and opens it for reading alone. Another process may be writing it. */
+int store_inspect(const char *folder, struct store **ret_store, GError **error);
 void store_close(struct store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
 int store_read(struct store *store, struct txn **ret_txn);
 /* Waits for the writer before it. The transaction stays on its thread. */
@@ -42,6 +45,11 @@ void store_watch(struct store *store, job_watcher *watcher, void *data);
 /* -ENOENT for a job that is not there. */
 int store_get_job(struct txn *txn, uint32_t number, struct arena *arena, struct job *job);
 int store_find_job(struct txn *txn, const struct job_name *name, uint32_t *ret_number);
+/* Return 0 to go on. Anything else ends the walk, and is returned by it. */
+typedef int number_visitor(void *data, uint32_t number);
+/* Every job that has had this raw id. */
+int store_each_job_of_id(struct txn *txn, const char *cluster, uint32_t id, number_visitor *visit,
+                         void *data);
 /* The job that holds a run, and the run within it. */
 int store_get_run(struct txn *txn, const char *cluster, uint32_t id, int64_t submit,
                   struct arena *arena, struct job *job, struct run **ret_run);
@@ -58,12 +66,16 @@ int store_put_run(struct txn *txn, const struct run *run, int64_t now);
 int store_put_measured(struct txn *txn, const char *cluster, uint32_t id, int64_t submit,
                        const struct measured *measured, int64_t now);
 
-/* Return 0 to go on. Anything else ends the walk, and is returned by it. */
-typedef int number_visitor(void *data, uint32_t number);
-/* The jobs that have an active run. */
+int store_remove_job(struct txn *txn, uint32_t number, int64_t now);
+
+/* The text of a summary's label; "" for 0. It lives as long as the store. */
+const char *store_label_text(struct txn *txn, uint32_t label);
+
+/* The jobs that have an active run. Like query_scan(), it sees only what has been committed. */
 int store_each_active(struct txn *txn, number_visitor *visit, void *data);
 
-/* Everyone who has jobs, whether or not Slurm still knows them. Each name once, in any order. */
+/* Everyone who has had jobs, whether or not Slurm still knows them. Each name once, in any order.
+ */
 enum owner_kind {
     OWNER_USER,
     OWNER_ACCOUNT
@@ -76,5 +88,6 @@ struct store_facts {
     uint64_t jobs;
     uint64_t size_bytes;
     const char *set_aside; /* where a damaged store went at this start, or NULL */
+    bool damaged;          /* damage has been met since */
 };
 int store_facts(struct txn *txn, struct store_facts *ret_facts);

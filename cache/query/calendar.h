@@ -1,0 +1,25 @@
+/* Periods as people write them, and the instants that they mean in a time zone. */
+#pragma once
+
+#include "backend/model/period.h"
+
+#include <glib.h>
+
+/* A period before a zone and a clock are applied to it. */
+struct period_spec {
+    struct period bounds;
+    bool from_is_local; /* the bound is a wall-clock time, counted as if the zone were UTC */
+    bool to_is_local;
+    int64_t last_s; /* if not 0, the period is that long and ends now */
+};
+
+/* "2025", "2025-06", "2025-06-30", "A..B", "A..", "..B", "7d" or "12h"; else -EINVAL. */
+int period_parse(const char *text, struct period_spec *ret_spec);
+
+struct period period_resolve(const struct period_spec *spec, GTimeZone *zone, int64_t now);
+
+/*
+ * The first instant at which the zone's clocks show `wall_s` or later. So a time that occurs twice
+ * means its first occurrence, a skipped one means the jump, and days tile the time line.
+ */
+int64_t instant_of_wall_time(GTimeZone *zone, int64_t wall_s);

@@ -1,0 +1,219 @@
+/* Finds a query's jobs: through the index where it names ids, and else on the shelves. */
+#include "cache/query/plan.h"
+#include "cache/store/names.h"
+#include "cache/store/shelves.h"
+
+#include <errno.h>
+
+struct scan {
+    const struct query *query;
+    const struct site *site;
+    struct txn *txn;
+    struct plan plan;
+    match_visitor *visit;
+    void *data;
+
+    struct match match;
+    enum shelf shelf;
+    struct arena arena;
+    /* Neighbours mostly share their labels, so each filter remembers its last answer. */
+    struct {
+        uint32_t label;
+        bool taken;
+    } last[QUERY_MAX_SELECTORS];
+};
+
+static bool enter_owner(struct scan *scan, const struct owner *owner)
+{
+    scan->match = (struct match){NULL, owner->number, owner->cluster, owner->user, owner->account};
+    return query_holds_owner(scan->query, scan->site, owner->cluster, owner->user, owner->account);
+}
+
+static int read_job(struct scan *scan, uint32_t number, struct job *job)
+{
+    arena_reset(&scan->arena);
+    const int r = store_get_job(scan->txn, number, &scan->arena, job);
+    return r == -ENOENT ? -EBADMSG : r;
+}
+
+static int job_passes(struct scan *scan, uint32_t number)
+{
+    struct job job;
+    const int r = read_job(scan, number, &job);
+    return r < 0 ? r : plan_holds(&scan->plan, &job);
+}
+
+/* The label by which a filter can judge the job; 0 if it must see the job itself. */
+static uint32_t deciding_label(const struct selector *filter, const struct summary *summary)
+{
+    if (!(summary->flags & SUMMARY_PLAIN))
+        return 0;
+    return filter->kind == SELECT_PARTITION ? summary->partition
+           : filter->kind == SELECT_QOS     ? summary->qos
+                                            : 0;
+}
+
+/* 1 if the plan holds the job, else 0, or an error. */
+static int summary_passes(struct scan *scan, const struct summary *summary)
+{
+    if (scan->shelf == SHELF_ODD)
+        return job_passes(scan, summary->number);
+    const struct period span = {summary->submit, summary->end ? summary->end : TIME_MAX};
+    if (!plan_holds_times(&scan->plan, span, summary->submit, summary->end, summary->state))
+        return 0;
+
+    bool needs_job = false;
+    for (uint32_t i = 0; i < scan->plan.n_filters; i++) {
+        const struct selector *filter = scan->plan.filters[i];
+        const uint32_t label = deciding_label(filter, summary);
+        if (label && label != scan->last[i].label) {
+            scan->last[i].label = label;
+            scan->last[i].taken = selector_takes_text(filter, store_label_text(scan->txn, label));
+        }
+        if (label && !scan->last[i].taken)
+            return 0;
+        needs_job |= !label;
+    }
+    return needs_job ? job_passes(scan, summary->number) : 1;
+}
+
+static int visit_summaries(void *data, const struct summary *summaries, size_t count)
+{
+    struct scan *scan = data;
+    for (const struct summary *summary = summaries; summary < summaries + count; summary++) {
+        int r = summary_passes(scan, summary);
+        if (r > 0) {
+            scan->match.summary = summary;
+            r = scan->visit(scan->data, &scan->match);
+        }
+        if (r != 0)
+            return r;
+    }
+    return 0;
+}
+
+/* When the plan's jobs on that shelf can have ended. Empty if it has none there. */
+static struct period possible_ends(const struct plan *plan, enum shelf shelf)
+{
+    const struct period never = {0, 0};
+    if (shelf == SHELF_ODD)
+        return ALL_TIME;
+    if (shelf == SHELF_ACTIVE)
+        return plan->states & ACTIVE_STATES ? ALL_TIME : never;
+    if ((plan->states & FINISHED_STATES) < state_bit(STATE_COMPLETED, false))
+        return never;
+    const struct period ends = {MAX(plan->period.from, plan->submitted.from),
+                                MIN(plan->period.to, plan->submitted.to) + shelf_span_s(shelf)};
+    return period_intersect(ends, plan->ended);
+}
+
+static int scan_shelves(struct scan *scan)
+{
+    struct shelf_reader readers[SHELF_COUNT];
+    struct period ends[SHELF_COUNT];
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
+        readers[shelf] = (struct shelf_reader){.txn = scan->txn, .shelf = shelf};
+        ends[shelf] = possible_ends(&scan->plan, shelf);
+    }
+
+    g_autoptr(GPtrArray) owners = owners_list(scan->txn);
+    int r = 0;
+    for (uint32_t i = 0; i < owners->len && r == 0; i++) {
+        if (!enter_owner(scan, owners->pdata[i]))
+            continue;
+        for (scan->shelf = 0; scan->shelf < SHELF_COUNT && r == 0; scan->shelf++)
+            if (period_length_s(ends[scan->shelf]) > 0)
+                r = shelf_read(&readers[scan->shelf], scan->match.owner, ends[scan->shelf],
+                               visit_summaries, scan);
+    }
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
+        shelf_reader_clear(&readers[shelf]);
+    return r;
+}
+
+struct found {
+    const struct owner *owner;
+    struct summary summary;
+};
+
+static int by_number(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int by_owner(const void *left, const void *right)
+{
+    const struct found *a = left;
+    const struct found *b = right;
+    return by_number(&a->owner->number, &b->owner->number);
+}
+
+static int keep_if_held(struct scan *scan, uint32_t number, GArray *kept)
+{
+    struct job job;
+    const int r = read_job(scan, number, &job);
+    if (r < 0)
+        return r;
+    struct found found = {.owner = owner_of(scan->txn, job_last_run(&job))};
+    if (!found.owner)
+        return -EBADMSG;
+    if (enter_owner(scan, found.owner) && plan_holds(&scan->plan, &job)) {
+        summary_make(scan->txn, &job, &found.summary);
+        g_array_append_val(kept, found);
+    }
+    return 0;
+}
+
+static int scan_ids(struct scan *scan, const struct selector *selector)
+{
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+    int r = 0;
+    for (uint32_t i = 0; i < selector->n_values && r == 0; i++) {
+        uint32_t first = 0;
+        while (selector->ids[first].id != selector->ids[i].id)
+            first++;
+        if (first == i)
+            r = names_find_id(scan->txn, selector->ids[i].id, numbers);
+    }
+    g_array_sort(numbers, by_number);
+
+    g_autoptr(GArray) kept = g_array_new(false, false, sizeof(struct found));
+    for (uint32_t i = 0; i < numbers->len && r == 0; i++) {
+        const uint32_t *number = &g_array_index(numbers, uint32_t, i);
+        if (i == 0 || number[0] != number[-1])
+            r = keep_if_held(scan, *number, kept);
+    }
+    g_array_sort(kept, by_owner);
+
+    for (uint32_t i = 0; i < kept->len && r == 0; i++) {
+        const struct found *found = &g_array_index(kept, struct found, i);
+        enter_owner(scan, found->owner);
+        scan->match.summary = &found->summary;
+        r = scan->visit(scan->data, &scan->match);
+    }
+    return r;
+}
+
+int query_scan(const struct query *query, struct txn *txn, const struct site *site, int64_t now,
+               match_visitor *visit, void *data)
+{
+    struct scan scan = {query, site, txn, query_plan(query, site, now), visit, .data = data};
+    const struct selector *with_ids = NULL;
+    for (uint32_t i = 0; i < scan.plan.n_filters; i++)
+        if (scan.plan.filters[i]->ids)
+            with_ids = scan.plan.filters[i];
+    const int r = with_ids ? scan_ids(&scan, with_ids) : scan_shelves(&scan);
+    arena_clear(&scan.arena);
+    return r;
+}
+
+struct job_name match_name(const struct match *match)
+{
+    const struct summary *summary = match->summary;
+    struct job_name name = {summary->name_kind, summary->name_id, summary->name_index,
+                            summary->flags & SUMMARY_SUPERSEDED ? summary->submit : 0, ""};
+    g_strlcpy(name.cluster, match->cluster, sizeof(name.cluster));
+    return name;
+}

@@ -1,0 +1,129 @@
+/* Inside the store: LMDB's databases, whose every value ends in a checksum of key and value. */
+#pragma once
+
+#include "cache/store/store.h"
+
+#include <lmdb.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* docs/formats.md describes each. The order seeds the checksums, so it is part of the format. */
+enum db {
+    DB_META,
+    DB_JOBS,
+    DB_NAMES,
+    DB_LABELS,
+    DB_OWNERS,
+    DB_SUMMARIES,
+    DB_TABLES,
+    DB_COUNT,
+};
+
+enum {
+    STORE_FORMAT = 1,
+    CHECKSUM_BYTES = 4
+};
+
+#define DATA_FILE "data.mdb"
+#define LOCK_FILE "lock.mdb"
+
+/* Keys of DB_META. */
+#define META_FORMAT "format"
+#define META_LAST_NUMBER "last job number"
+#define META_JOBS_VERSION "jobs version"
+#define META_SUMMARY_LAYOUT "summary layout"
+
+struct store {
+    char *folder;
+    char *set_aside;
+    int folder_fd; /* holds the lock; -1 if the store is only read */
+    int data_fd;   /* LMDB's */
+    MDB_env *env;
+    MDB_dbi dbs[DB_COUNT];
+    struct labels *labels;
+
+    _Atomic int64_t file_bytes; /* the most that the file has held */
+    atomic_bool damage_told;
+
+    GMutex writing; /* held from store_write() until the watcher has been told */
+    job_watcher *watcher;
+    void *watcher_data;
+};
+
+struct txn {
+    struct store *store;
+    MDB_txn *mdb;
+
+    /* A writer's. */
+    bool writes;
+    int failed; /* a change was left half made, so nothing may be committed */
+    GString *scratch;
+    struct arena arena;
+    GArray *changes;       /* struct job_change, one for each job */
+    GHashTable *change_of; /* a job's number -> its place in `changes`, from 1 */
+};
+
+/* These two return LMDB's codes. db_open_all() needs the environment. */
+int db_open_environment(struct store *store, bool writable);
+int db_open_all(struct store *store, MDB_txn *txn, unsigned flags);
+const char *db_name(enum db db);
+
+/* LMDB's code as a negative errno. */
+int db_error(struct store *store, int code);
+/* Logs, once for each store, and returns -EBADMSG. */
+int db_damaged(struct store *store, const char *what);
+
+/* Takes the checksum off `value`. False if it is wrong. */
+bool db_unseal(enum db db, MDB_val key, MDB_val *value);
+
+/* Values point into the map, unaligned, until the transaction ends or writes. */
+int db_get(struct txn *txn, enum db db, MDB_val key, MDB_val *ret_value);
+int db_put(struct txn *txn, enum db db, MDB_val key, MDB_val value);
+int db_put_record(struct txn *txn, enum db db, MDB_val key, const struct schema *schema,
+                  const void *record);
+int db_remove(struct txn *txn, enum db db, MDB_val key);
+
+/* A number of DB_META; 0 if it has not been set. */
+int db_get_meta(struct txn *txn, const char *name, uint64_t *ret_number);
+int db_put_meta(struct txn *txn, const char *name, uint64_t number);
+
+typedef MDB_cursor Cursor;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cursor, mdb_cursor_close)
+int db_cursor(struct txn *txn, enum db db, Cursor **ret_cursor);
+/* 1 at an entry, whose checksum is good; 0 if there is none. */
+int db_move(struct txn *txn, enum db db, Cursor *cursor, MDB_cursor_op move, MDB_val *key,
+            MDB_val *value);
+
+/* Visits the keys from `first` through all that begin with `last`, until a visit is not 0. */
+typedef int entry_visitor(void *data, MDB_val key, MDB_val value);
+int db_each(struct txn *txn, enum db db, MDB_val first, MDB_val last, entry_visitor *visit,
+            void *data);
+
+static inline MDB_val bytes_at(const void *bytes, size_t size_bytes)
+{
+    return (MDB_val){size_bytes, (void *)bytes};
+}
+
+#define NO_BYTES bytes_at("", 0)
+
+/* Numbers are big-endian, so that keys sort as they do. */
+static inline void put_u32(void *bytes, uint32_t number)
+{
+    number = GUINT32_TO_BE(number);
+    memcpy(bytes, &number, sizeof(number));
+}
+
+static inline uint32_t get_u32(const void *bytes)
+{
+    uint32_t number = 0;
+    memcpy(&number, bytes, sizeof(number));
+    return GUINT32_FROM_BE(number);
+}
+
+/* Returns `r`. If that is an error, the transaction can no longer be committed. */
+static inline int txn_fail_on(struct txn *txn, int r)
+{
+    if (r < 0 && !txn->failed)
+        txn->failed = r;
+    return r;
+}

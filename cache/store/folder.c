@@ -1,0 +1,135 @@
+#include "cache/store/folder.h"
+
+#include "backend/model/error.h"
+#include "cache/store/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum {
+    LOCK_TRIES = 50,
+    LOCK_PAUSE_US = 20000,
+    LOCK_FILE_BYTES = 64 * 1024
+};
+
+/* LMDB needs coherent mappings and locks. The numbers are statfs(2)'s f_type. */
+static const struct {
+    uint32_t type;
+    const char *name;
+} remote_filesystems[] = {
+    {0x6969, "NFS"},        {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"},   {0x19830326, "BeeGFS"},
+    {0x00c36400, "CephFS"}, {0xaad7aaea, "PanFS"},  {0x18031977, "WekaFS"}, {0x5346414f, "AFS"},
+    {0x6b414653, "AFS"},    {0xff534d42, "CIFS"},   {0xfe534d42, "SMB"},    {0x01021997, "9P"},
+    {0x01161970, "GFS2"},   {0x7461636f, "OCFS2"},  {0x65735546, "FUSE"},
+};
+
+static int unusable(GError **error, const char *folder, int code)
+{
+    return failure(error, code, "cannot use the cache folder %s: %s", folder, g_strerror(code));
+}
+
+/* Asks the nearest folder that exists, so that nothing is made in a place that is refused. */
+static int check_local(const char *folder, GError **error)
+{
+    g_autofree char *path = g_canonicalize_filename(folder, NULL);
+    struct statfs disk;
+    while (statfs(path, &disk) < 0) {
+        if (errno != ENOENT)
+            return unusable(error, folder, errno);
+        g_autofree char *missing = path;
+        path = g_path_get_dirname(missing);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(remote_filesystems); i++)
+        if ((uint32_t)disk.f_type == remote_filesystems[i].type)
+            return failure(error, ENOTSUP,
+                           "the cache folder %s is on a network filesystem (%s); set cache_dir to "
+                           "a folder on a local disk",
+                           folder, remote_filesystems[i].name);
+    return 0;
+}
+
+static int make_private(int fd, const char *folder, GError **error)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return unusable(error, folder, errno);
+    if (status.st_uid != geteuid())
+        return failure(error, EPERM, "the cache folder %s belongs to another user (uid %u)", folder,
+                       status.st_uid);
+    if (status.st_mode & S_ISVTX)
+        return failure(error, EPERM, "the cache folder %s is shared; name a folder within it",
+                       folder);
+    if ((status.st_mode & (S_IRWXG | S_IRWXO)) && fchmod(fd, S_IRWXU) < 0)
+        return unusable(error, folder, errno);
+    return 0;
+}
+
+/* Waits a moment, since a process that was just killed holds its lock until it is gone. */
+static int take_lock(int fd, const char *folder, GError **error)
+{
+    for (int tries = 1; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
+        if (errno != EWOULDBLOCK)
+            return unusable(error, folder, errno);
+        if (tries == LOCK_TRIES)
+            return failure(error, EBUSY,
+                           "the cache folder %s is in use by another acctfs; each needs a "
+                           "cache_dir of its own",
+                           folder);
+        g_usleep(LOCK_PAUSE_US);
+    }
+    return 0;
+}
+
+/* LMDB maps this file and leaves it sparse, so on a full disk a new reader would get SIGBUS. */
+static int reserve_lock_file(int folder_fd, const char *folder, GError **error)
+{
+    const int fd = openat(folder_fd, LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return unusable(error, folder, errno);
+    const int code = posix_fallocate(fd, 0, LOCK_FILE_BYTES);
+    close(fd);
+    return code ? unusable(error, folder, code) : 0;
+}
+
+int folder_claim(const char *folder, GError **error)
+{
+    int r = check_local(folder, error);
+    if (r < 0)
+        return r;
+    if (g_mkdir_with_parents(folder, S_IRWXU) < 0)
+        return unusable(error, folder, errno);
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return unusable(error, folder, errno);
+
+    r = make_private(fd, folder, error);
+    if (r == 0)
+        r = take_lock(fd, folder, error);
+    if (r == 0)
+        r = reserve_lock_file(fd, folder, error);
+    if (r < 0)
+        close(fd);
+    return r < 0 ? r : fd;
+}
+
+int folder_set_aside(const char *folder, char **ret_path, GError **error)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *name = g_date_time_format(now, "damaged-%Y%m%dT%H%M%SZ-XXXXXX");
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (!g_mkdtemp(path))
+        return failure(error, errno, "cannot set the damaged cache in %s aside: %s", folder,
+                       g_strerror(errno));
+    g_autofree char *from = g_build_filename(folder, DATA_FILE, NULL);
+    g_autofree char *to = g_build_filename(path, DATA_FILE, NULL);
+    if (rename(from, to) < 0)
+        return failure(error, errno, "cannot move the damaged %s aside: %s", from,
+                       g_strerror(errno));
+    *ret_path = g_steal_pointer(&path);
+    return 0;
+}

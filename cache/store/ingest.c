@@ -1,0 +1,215 @@
+/* From slurmdbd's rows to jobs. The result does not depend on the order in which rows arrive. */
+#include "backend/model/period.h"
+#include "cache/store/jobs.h"
+#include "cache/store/names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* How long after one row's end the next row of the same job may be submitted. */
+enum {
+    REQUEUE_GAP_S = 7 * DAY_S,   /* the new row waits for the epilog, which waits for dead nodes */
+    SAME_NAME_GAP_S = HOUR_S,    /* `scontrol requeue` of a job that has ended */
+    OPEN_ROW_GAP_S = 90 * DAY_S, /* counted from its start, as its end has not been reported */
+};
+
+static bool may_be_requeued(enum state state)
+{
+    return state == STATE_REQUEUED || state == STATE_RESIZING || state == STATE_NODE_FAIL ||
+           state == STATE_PREEMPTED || state == STATE_BOOT_FAIL || state == STATE_REVOKED;
+}
+
+/* A job has one owner, who may read it and pays for it: a row of another's starts another job. */
+static bool continues(const struct run *earlier, const struct run *later)
+{
+    if (earlier->uid != later->uid || earlier->association != later->association ||
+        !g_str_equal(earlier->account, later->account))
+        return false;
+    if (earlier->array_id != later->array_id || earlier->het_id != later->het_id)
+        return false;
+
+    const bool same_name = g_str_equal(earlier->name, later->name);
+    const int64_t last_heard = MAX(earlier->end, MAX(earlier->start, earlier->submit));
+    const uint64_t gap_s = period_length_s((struct period){
+        CLAMP(last_heard, TIME_MIN, TIME_MAX), CLAMP(later->submit, TIME_MIN, TIME_MAX)});
+    if (run_is_active(earlier))
+        return same_name && gap_s <= OPEN_ROW_GAP_S;
+    if (may_be_requeued(earlier->state))
+        return gap_s <= REQUEUE_GAP_S;
+    return same_name && gap_s <= SAME_NAME_GAP_S;
+}
+
+static int by_identity(const void *left, const void *right)
+{
+    const struct step *a = left;
+    const struct step *b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    return (a->het_component > b->het_component) - (a->het_component < b->het_component);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct step *a = left;
+    const struct step *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return by_identity(a, b);
+}
+
+/* Gives `run` its own steps and those that only `stored` has, in order. */
+static void merge_steps(struct run *run, const struct run *stored, struct arena *arena)
+{
+    const uint32_t n_stored = stored ? stored->n_steps : 0;
+    struct step *steps = arena_new(arena, struct step, (size_t)run->n_steps + n_stored);
+    uint32_t count = 0;
+    for (; count < run->n_steps; count++)
+        steps[count] = run->steps[count];
+    qsort(steps, count, sizeof(*steps), by_identity);
+    for (uint32_t i = 0; i < n_stored; i++)
+        if (!bsearch(&stored->steps[i], steps, run->n_steps, sizeof(*steps), by_identity))
+            steps[count++] = stored->steps[i];
+    qsort(steps, count, sizeof(*steps), by_start);
+    run->steps = steps;
+    run->n_steps = count;
+}
+
+static bool same_record(struct txn *txn, const struct schema *schema, const void *a, const void *b)
+{
+    GString *both = g_string_truncate(txn->scratch, 0);
+    codec_encode(schema, a, both);
+    const size_t size_bytes = both->len;
+    codec_encode(schema, b, both);
+    return both->len == 2 * size_bytes &&
+           memcmp(both->str, both->str + size_bytes, size_bytes) == 0;
+}
+
+/* All the rows of one id, by submit time. */
+struct rows {
+    struct run *runs;
+    uint32_t count;
+};
+
+static struct rows rows_with(const struct namesakes *old, const struct run *run,
+                             struct arena *arena)
+{
+    size_t most = 1;
+    for (uint32_t i = 0; i < old->count; i++)
+        most += old->jobs[i].n_runs;
+    struct rows rows = {arena_new(arena, struct run, most), 0};
+    for (const struct job *job = old->jobs; job < old->jobs + old->count; job++)
+        for (uint32_t i = 0; i < job->n_runs; i++)
+            if (job->runs[i].submit != run->submit)
+                rows.runs[rows.count++] = job->runs[i];
+
+    uint32_t place = rows.count++;
+    for (; place > 0 && rows.runs[place - 1].submit > run->submit; place--)
+        rows.runs[place] = rows.runs[place - 1];
+    rows.runs[place] = *run;
+    return rows;
+}
+
+/* The old job whose number `job` inherits: the first that had one of its rows and is not taken. */
+static const struct job *take_predecessor(const struct namesakes *old, bool *taken,
+                                          const struct job *job)
+{
+    for (uint32_t i = 0; i < job->n_runs; i++) {
+        struct job *holder = NULL;
+        if (namesakes_find_run(old, job->runs[i].submit, &holder) && !taken[holder - old->jobs]) {
+            taken[holder - old->jobs] = true;
+            return holder;
+        }
+    }
+    return NULL;
+}
+
+static int put_job(struct txn *txn, const struct job *before, struct job *job, int64_t now)
+{
+    int r = 0;
+    if (before) {
+        *job = (struct job){before->number, before->changed, before->superseded, job->runs,
+                            job->n_runs};
+        if (same_record(txn, &job_schema, before, job))
+            return 0;
+    } else {
+        r = jobs_take_number(txn, &job->number);
+    }
+    job->changed = now;
+    return r < 0 ? r : jobs_replace(txn, before, job);
+}
+
+/* Replaces the jobs of one id by those that `rows` make up. */
+static int regroup(struct txn *txn, const struct namesakes *old, struct rows rows,
+                   struct arena *arena, int64_t now)
+{
+    bool *taken = arena_new(arena, bool, old->count);
+    struct namesakes new = {arena_new(arena, struct job, rows.count), 0};
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (i == 0 || !continues(&rows.runs[i - 1], &rows.runs[i]))
+            new.jobs[new.count++].runs = &rows.runs[i];
+        new.jobs[new.count - 1].n_runs++;
+    }
+
+    int r = 0;
+    for (uint32_t i = 0; i < new.count &&r == 0; i++)
+        r = put_job(txn, take_predecessor(old, taken, &new.jobs[i]), &new.jobs[i], now);
+    for (uint32_t i = 0; i < old->count && r == 0; i++)
+        if (!taken[i])
+            r = jobs_replace(txn, &old->jobs[i], NULL);
+
+    for (uint32_t i = 0; i < old->count && r == 0; i++)
+        r = jobs_settle_names(txn, &old->jobs[i], now);
+    for (uint32_t i = 0; i < new.count &&r == 0; i++)
+        r = jobs_settle_names(txn, &new.jobs[i], now);
+    return r;
+}
+
+int store_put_run(struct txn *txn, const struct run *run, int64_t now)
+{
+    if (!txn->writes)
+        return -EACCES;
+    g_auto(Arena) arena = {0};
+    const struct job_name name = raw_name(run->cluster, run->id);
+    struct namesakes old;
+    int r = jobs_named(txn, &name, &arena, &old);
+    if (r < 0)
+        return r;
+
+    struct job *holder = NULL;
+    const struct run *stored = namesakes_find_run(&old, run->submit, &holder);
+    struct run merged = *run;
+    merged.account = run->account ? run->account : "";
+    merged.name = run->name ? run->name : "";
+    merge_steps(&merged, stored, &arena);
+    if (stored) {
+        merged.measured = stored->measured;
+        if (known(stored->node_cpus) && g_strcmp0(stored->nodelist, run->nodelist) == 0)
+            merged.node_cpus = stored->node_cpus;
+        if (same_record(txn, &run_schema, stored, &merged))
+            return 0;
+    }
+    r = txn_fail_on(txn, regroup(txn, &old, rows_with(&old, &merged, &arena), &arena, now));
+    return r < 0 ? r : 1;
+}
+
+int store_put_measured(struct txn *txn, const char *cluster, uint32_t id, int64_t submit,
+                       const struct measured *measured, int64_t now)
+{
+    if (!txn->writes)
+        return -EACCES;
+    g_auto(Arena) arena = {0};
+    struct job before;
+    struct run *run = NULL;
+    int r = store_get_run(txn, cluster, id, submit, &arena, &before, &run);
+    if (r < 0)
+        return r;
+    if (same_record(txn, &measured_schema, &run->measured, measured))
+        return 0;
+
+    struct job after = before;
+    after.changed = now;
+    after.runs = arena_copy(&arena, before.runs, before.n_runs * sizeof(*before.runs));
+    after.runs[run - before.runs].measured = *measured;
+    r = txn_fail_on(txn, jobs_replace(txn, &before, &after));
+    return r < 0 ? r : 1;
+}

@@ -1,0 +1,207 @@
+#include "cache/store/jobs.h"
+
+#include "cache/store/names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int jobs_decode(MDB_val value, struct arena *arena, struct job *job)
+{
+    const int r = codec_decode(&job_schema, value.mv_data, value.mv_size, arena, job);
+    return r < 0 || job->n_runs == 0 ? -EBADMSG : 0;
+}
+
+int store_get_job(struct txn *txn, uint32_t number, struct arena *arena, struct job *job)
+{
+    uint8_t key[sizeof(number)];
+    put_u32(key, number);
+    MDB_val value;
+    const int r = db_get(txn, DB_JOBS, bytes_at(key, sizeof(key)), &value);
+    return r < 0 ? r : jobs_decode(value, arena, job);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const struct job *a = left;
+    const struct job *b = right;
+    if (a->runs[0].submit != b->runs[0].submit)
+        return a->runs[0].submit < b->runs[0].submit ? -1 : 1;
+    return (a->runs[0].id > b->runs[0].id) - (a->runs[0].id < b->runs[0].id);
+}
+
+static int read_namesakes(struct txn *txn, const GArray *numbers, struct arena *arena,
+                          struct namesakes *ret_namesakes)
+{
+    struct job *jobs = arena_new(arena, struct job, numbers->len);
+    for (uint32_t i = 0; i < numbers->len; i++) {
+        const int r = store_get_job(txn, g_array_index(numbers, uint32_t, i), arena, &jobs[i]);
+        if (r < 0)
+            return r == -ENOENT ? db_damaged(txn->store, "a job is missing") : r;
+    }
+    qsort(jobs, numbers->len, sizeof(*jobs), by_age);
+    *ret_namesakes = (struct namesakes){jobs, numbers->len};
+    return 0;
+}
+
+int jobs_named(struct txn *txn, const struct job_name *name, struct arena *arena,
+               struct namesakes *ret_namesakes)
+{
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+    const int r = names_find(txn, name, numbers);
+    return r < 0 ? r : read_namesakes(txn, numbers, arena, ret_namesakes);
+}
+
+int store_find_job(struct txn *txn, const struct job_name *name, uint32_t *ret_number)
+{
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+    int r = names_find(txn, name, numbers);
+    if (r < 0)
+        return r;
+    if (numbers->len == 1 && !name->submit) {
+        *ret_number = g_array_index(numbers, uint32_t, 0);
+        return 0;
+    }
+
+    g_auto(Arena) arena = {0};
+    struct namesakes found;
+    r = read_namesakes(txn, numbers, &arena, &found);
+    if (r < 0)
+        return r;
+    for (uint32_t i = 0; i < found.count; i++) {
+        if (name->submit ? found.jobs[i].runs[0].submit == name->submit : i + 1 == found.count) {
+            *ret_number = found.jobs[i].number;
+            return 0;
+        }
+    }
+    return -ENOENT;
+}
+
+int store_each_job_of_id(struct txn *txn, const char *cluster, uint32_t id, number_visitor *visit,
+                         void *data)
+{
+    const struct job_name name = raw_name(cluster, id);
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(uint32_t));
+    int r = names_find(txn, &name, numbers);
+    for (uint32_t i = 0; i < numbers->len && r == 0; i++)
+        r = visit(data, g_array_index(numbers, uint32_t, i));
+    return r;
+}
+
+struct run *namesakes_find_run(const struct namesakes *namesakes, int64_t submit,
+                               struct job **ret_job)
+{
+    for (struct job *job = namesakes->jobs; job < namesakes->jobs + namesakes->count; job++) {
+        for (struct run *run = job->runs; run < job->runs + job->n_runs; run++) {
+            if (run->submit == submit) {
+                *ret_job = job;
+                return run;
+            }
+        }
+    }
+    return NULL;
+}
+
+int store_get_run(struct txn *txn, const char *cluster, uint32_t id, int64_t submit,
+                  struct arena *arena, struct job *job, struct run **ret_run)
+{
+    const struct job_name name = raw_name(cluster, id);
+    struct namesakes found;
+    const int r = jobs_named(txn, &name, arena, &found);
+    if (r < 0)
+        return r;
+    struct job *holder = NULL;
+    struct run *run = namesakes_find_run(&found, submit, &holder);
+    if (!run)
+        return -ENOENT;
+    *job = *holder;
+    *ret_run = run;
+    return 0;
+}
+
+int jobs_take_number(struct txn *txn, uint32_t *ret_number)
+{
+    uint64_t number = 0;
+    const int r = db_get_meta(txn, META_LAST_NUMBER, &number);
+    if (r < 0)
+        return r;
+    if (++number >> JOB_NUMBER_BITS)
+        return -EFBIG;
+    *ret_number = (uint32_t)number;
+    return db_put_meta(txn, META_LAST_NUMBER, number);
+}
+
+/* Two changes of one job become one, from its first state to its last. */
+static void note_change(struct txn *txn, uint32_t number, const struct job *before,
+                        const struct job *after)
+{
+    void *key = GUINT_TO_POINTER(number);
+    const uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(txn->change_of, key));
+    if (place > 0) {
+        g_array_index(txn->changes, struct job_change, place - 1).after = after;
+        return;
+    }
+    struct job_change change = {NULL, after};
+    if (before) {
+        struct job *copy = arena_new(&txn->arena, struct job, 1);
+        codec_copy(&job_schema, before, &txn->arena, copy);
+        change.before = copy;
+    }
+    g_array_append_val(txn->changes, change);
+    g_hash_table_insert(txn->change_of, key, GUINT_TO_POINTER(txn->changes->len));
+}
+
+int jobs_replace(struct txn *txn, const struct job *before, const struct job *after)
+{
+    const uint32_t number = after ? after->number : before->number;
+    uint8_t bytes[sizeof(number)];
+    put_u32(bytes, number);
+    const MDB_val key = bytes_at(bytes, sizeof(bytes));
+
+    int r =
+        after ? db_put_record(txn, DB_JOBS, key, &job_schema, after) : db_remove(txn, DB_JOBS, key);
+    struct job *stored = NULL;
+    if (r == 0 && after) {
+        stored = arena_new(&txn->arena, struct job, 1);
+        r = jobs_decode(bytes_at(txn->scratch->str, txn->scratch->len), &txn->arena, stored);
+    }
+    if (r == 0)
+        r = names_replace(txn, before, stored);
+    if (r == 0)
+        note_change(txn, number, before, stored);
+    return r;
+}
+
+static int settle_name(struct txn *txn, const struct job_name *name, int64_t now)
+{
+    g_auto(Arena) arena = {0};
+    struct namesakes found = {0};
+    int r = jobs_named(txn, name, &arena, &found);
+    for (uint32_t i = 0; i < found.count && r == 0; i++) {
+        struct job job = found.jobs[i];
+        job.superseded = i + 1 < found.count;
+        job.changed = now;
+        /* A task holds a raw id too, but it is listed under another name. */
+        if (job.superseded != found.jobs[i].superseded && job_name_of(&job).kind == name->kind)
+            r = jobs_replace(txn, &found.jobs[i], &job);
+    }
+    return r;
+}
+
+int jobs_settle_names(struct txn *txn, const struct job *job, int64_t now)
+{
+    const struct job_name raw = raw_name(job->runs[0].cluster, job->runs[0].id);
+    const struct job_name listed = job_name_of(job);
+    const int r = settle_name(txn, &raw, now);
+    return r < 0 || listed.kind == JOB_NAME_PLAIN ? r : settle_name(txn, &listed, now);
+}
+
+int store_remove_job(struct txn *txn, uint32_t number, int64_t now)
+{
+    g_auto(Arena) arena = {0};
+    struct job job;
+    int r = store_get_job(txn, number, &arena, &job);
+    if (r < 0)
+        return r;
+    r = jobs_replace(txn, &job, NULL);
+    return txn_fail_on(txn, r < 0 ? r : jobs_settle_names(txn, &job, now));
+}

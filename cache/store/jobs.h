@@ -1,0 +1,28 @@
+/* Inside the store: jobs' records, kept in step with the index of names. */
+#pragma once
+
+#include "cache/store/db.h"
+
+/* -EBADMSG unless the bytes are a job with at least one run. */
+int jobs_decode(MDB_val value, struct arena *arena, struct job *job);
+
+/* The jobs that have had a name, oldest first. */
+struct namesakes {
+    struct job *jobs;
+    uint32_t count;
+};
+
+int jobs_named(struct txn *txn, const struct job_name *name, struct arena *arena,
+               struct namesakes *ret_namesakes);
+
+/* The run with that submit time, or NULL. */
+struct run *namesakes_find_run(const struct namesakes *namesakes, int64_t submit,
+                               struct job **ret_job);
+
+int jobs_take_number(struct txn *txn, uint32_t *ret_number);
+
+/* Either job may be NULL. Notes the change, for the summaries and the watcher. */
+int jobs_replace(struct txn *txn, const struct job *before, const struct job *after);
+
+/* Sets `superseded` right in all that share a name with `job`, which has come or gone. */
+int jobs_settle_names(struct txn *txn, const struct job *job, int64_t now);

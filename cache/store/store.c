@@ -1,0 +1,116 @@
+#include "backend/model/error.h"
+#include "cache/store/db.h"
+#include "cache/store/folder.h"
+#include "cache/store/shelves.h"
+#include "cache/store/verify.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static struct store *store_new(const char *folder)
+{
+    struct store *store = g_new0(struct store, 1);
+    store->folder = g_strdup(folder);
+    store->folder_fd = -1;
+    store->labels = labels_new();
+    g_mutex_init(&store->writing);
+    return store;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    if (store->env)
+        mdb_env_close(store->env);
+    if (store->folder_fd >= 0)
+        close(store->folder_fd);
+    g_mutex_clear(&store->writing);
+    labels_free(store->labels);
+    g_free(store->set_aside);
+    g_free(store->folder);
+    g_free(store);
+}
+
+/* Writes nothing to a store that is ready, so that it opens on a full disk too. */
+static int open_for_writing(struct store *store, bool is_new)
+{
+    g_autoptr(Txn) txn = NULL;
+    int r = db_error(store, db_open_environment(store, true));
+    if (r == 0)
+        r = store_write(store, &txn);
+    if (r == 0)
+        r = db_error(store, db_open_all(store, txn->mdb, MDB_CREATE));
+    if (r == 0)
+        r = is_new ? db_put_meta(txn, META_FORMAT, STORE_FORMAT) : labels_load(txn);
+    if (r < 0)
+        return r;
+
+    const int current = shelves_are_current(txn);
+    r = current < 0 ? current : txn_commit(g_steal_pointer(&txn));
+    if (r < 0 || current)
+        return r;
+    if (!is_new)
+        g_message("another version of acctfs wrote the cache; indexing it again");
+    return shelves_rebuild(store);
+}
+
+static int cannot_open(const struct store *store, int r, GError **error)
+{
+    return failure(error, -r, "cannot open the cache in %s: %s", store->folder, g_strerror(-r));
+}
+
+int store_open(const char *folder, struct store **ret_store, GError **error)
+{
+    g_autoptr(Store) store = store_new(folder);
+    store->folder_fd = folder_claim(folder, error);
+    if (store->folder_fd < 0)
+        return store->folder_fd;
+
+    g_autoptr(GError) finding = NULL;
+    uint64_t jobs = 0;
+    const int verdict = store_verify(folder, VERIFY_PAGES, &jobs, &finding);
+    if (verdict == -EBADMSG) {
+        const int r = folder_set_aside(folder, &store->set_aside, error);
+        if (r < 0)
+            return r;
+        g_warning("%s; it is kept in %s, and a new one is filled from slurmdbd", finding->message,
+                  store->set_aside);
+    } else if (verdict < 0 && verdict != -ENOENT) {
+        return failure(error, -verdict, "%s", finding->message);
+    }
+
+    const int r = open_for_writing(store, verdict < 0);
+    if (r < 0)
+        return cannot_open(store, r, error);
+    *ret_store = g_steal_pointer(&store);
+    return 0;
+}
+
+static int open_for_reading(struct store *store)
+{
+    MDB_txn *txn = NULL;
+    int code = db_open_environment(store, false);
+    if (!code)
+        code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn);
+    if (code)
+        return db_error(store, code);
+    code = db_open_all(store, txn, 0);
+    if (code)
+        mdb_txn_abort(txn);
+    return db_error(store, code ? code : mdb_txn_commit(txn));
+}
+
+int store_inspect(const char *folder, struct store **ret_store, GError **error)
+{
+    uint64_t jobs = 0;
+    int r = store_verify(folder, VERIFY_JOBS, &jobs, error);
+    if (r < 0)
+        return r;
+    g_autoptr(Store) store = store_new(folder);
+    r = open_for_reading(store);
+    if (r < 0)
+        return cannot_open(store, r, error);
+    *ret_store = g_steal_pointer(&store);
+    return 0;
+}

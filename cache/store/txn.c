@@ -1,0 +1,152 @@
+#include "cache/store/db.h"
+#include "cache/store/shelves.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+/* Touching a mapped page that the file has lost would kill us. LMDB never shortens it. */
+static int check_length(struct store *store)
+{
+    int64_t longest = atomic_load(&store->file_bytes);
+    struct stat file;
+    if (fstat(store->data_fd, &file) < 0)
+        return -errno;
+    if (file.st_size < longest)
+        return db_damaged(store, DATA_FILE " was cut short");
+    if (file.st_size > longest)
+        atomic_compare_exchange_strong(&store->file_bytes, &longest, file.st_size);
+    return 0;
+}
+
+static int begin(struct store *store, unsigned flags, struct txn **ret_txn)
+{
+    MDB_txn *mdb = NULL;
+    int r = check_length(store);
+    if (r == 0)
+        r = db_error(store, mdb_txn_begin(store->env, NULL, flags, &mdb));
+    if (r < 0)
+        return r;
+    *ret_txn = g_new(struct txn, 1);
+    **ret_txn = (struct txn){.store = store, .mdb = mdb};
+    return 0;
+}
+
+int store_read(struct store *store, struct txn **ret_txn)
+{
+    g_autoptr(Txn) txn = NULL;
+    int r = begin(store, MDB_RDONLY, &txn);
+    /* Where another process writes, it may have made labels. */
+    if (r == 0 && store->folder_fd < 0)
+        r = labels_load(txn);
+    if (r == 0)
+        *ret_txn = g_steal_pointer(&txn);
+    return r;
+}
+
+int store_write(struct store *store, struct txn **ret_txn)
+{
+    g_mutex_lock(&store->writing);
+    /* A backup or a check that was killed would keep old pages from being used again. */
+    mdb_reader_check(store->env, NULL);
+    struct txn *txn = NULL;
+    const int r = begin(store, 0, &txn);
+    if (r < 0) {
+        g_mutex_unlock(&store->writing);
+        return r;
+    }
+    txn->writes = true;
+    txn->scratch = g_string_sized_new(1024);
+    txn->changes = g_array_new(false, false, sizeof(struct job_change));
+    txn->change_of = g_hash_table_new(NULL, NULL);
+    *ret_txn = txn;
+    return 0;
+}
+
+void txn_abort(struct txn *txn)
+{
+    if (!txn)
+        return;
+    if (txn->mdb)
+        mdb_txn_abort(txn->mdb);
+    if (txn->writes) {
+        g_hash_table_unref(txn->change_of);
+        g_array_unref(txn->changes);
+        g_string_free(txn->scratch, true);
+        arena_clear(&txn->arena);
+        g_mutex_unlock(&txn->store->writing);
+    }
+    g_free(txn);
+}
+
+uint64_t txn_jobs_version(struct txn *txn)
+{
+    uint64_t version = 0;
+    if (db_get_meta(txn, META_JOBS_VERSION, &version) < 0)
+        return UINT64_MAX - mdb_txn_id(txn->mdb); /* one that no other state of the jobs has */
+    return version;
+}
+
+/* Forgets the jobs that came and went within the transaction. */
+static void drop_empty_changes(GArray *changes)
+{
+    guint kept = 0;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct job_change change = g_array_index(changes, struct job_change, i);
+        if (change.before || change.after)
+            g_array_index(changes, struct job_change, kept++) = change;
+    }
+    g_array_set_size(changes, kept);
+}
+
+static int commit_writes(struct txn *txn)
+{
+    drop_empty_changes(txn->changes);
+    int r = txn->failed;
+    if (r == 0 && txn->changes->len > 0)
+        r = db_put_meta(txn, META_JOBS_VERSION, txn_jobs_version(txn) + 1);
+    if (r == 0)
+        r = shelves_update(txn);
+    if (r == 0)
+        r = labels_save(txn);
+    return r < 0 ? r : db_error(txn->store, mdb_txn_commit(g_steal_pointer(&txn->mdb)));
+}
+
+int txn_commit(struct txn *txn)
+{
+    g_autoptr(Txn) ending = txn;
+    if (!txn->writes)
+        return 0;
+    const int r = commit_writes(txn);
+    if (r < 0)
+        return r;
+
+    struct store *store = txn->store;
+    labels_saved(store->labels);
+    if (store->watcher && txn->changes->len > 0)
+        store->watcher(store->watcher_data, &g_array_index(txn->changes, struct job_change, 0),
+                       txn->changes->len);
+    return 0;
+}
+
+void store_watch(struct store *store, job_watcher *watcher, void *data)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->writing);
+    store->watcher = watcher;
+    store->watcher_data = data;
+}
+
+int store_facts(struct txn *txn, struct store_facts *ret_facts)
+{
+    struct store *store = txn->store;
+    MDB_stat jobs;
+    const int r = db_error(store, mdb_stat(txn->mdb, store->dbs[DB_JOBS], &jobs));
+    if (r < 0)
+        return r;
+    *ret_facts = (struct store_facts){
+        .jobs = jobs.ms_entries,
+        .size_bytes = (uint64_t)atomic_load(&store->file_bytes),
+        .set_aside = store->set_aside,
+        .damaged = atomic_load(&store->damage_told),
+    };
+    return 0;
+}

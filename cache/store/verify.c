@@ -1,0 +1,229 @@
+#include "cache/store/verify.h"
+
+#include "backend/model/error.h"
+#include "cache/store/jobs.h"
+#include "cache/store/names.h"
+#include "cache/store/pages.h"
+#include "cache/store/shelves.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    /* Processor time after which the child must be going in circles: far more than it needs. */
+    LOOP_BASE_S = 5,
+    LOOP_BYTES_PER_S = 2 << 20
+};
+
+/* In memory that the child shares with its parent. */
+struct verdict {
+    int result;
+    uint64_t jobs;
+    char cause[200];
+};
+
+static struct verdict *child_verdict;
+
+struct audit {
+    struct txn *txn;
+    bool summaries_are_current;
+    uint64_t last_number;
+    uint64_t names;
+    struct arena arena;
+    GError **error;
+};
+
+static int audit_job(void *data, MDB_val key, MDB_val value)
+{
+    struct audit *audit = data;
+    const uint32_t number = get_u32(key.mv_data);
+    struct job job;
+    arena_reset(&audit->arena);
+    if (jobs_decode(value, &audit->arena, &job) < 0 || job.number != number ||
+        number > audit->last_number)
+        return failure(audit->error, EBADMSG, "record %u is not a job", number);
+
+    const struct job_name name = job_name_of(&job);
+    const int entries = names_verify(audit->txn, &job);
+    uint32_t found = 0;
+    if (entries < 0 || store_find_job(audit->txn, &name, &found) < 0 || found != number)
+        return failure(audit->error, EBADMSG, "job %u is not found by its name", job.runs[0].id);
+    audit->names += (uint64_t)entries;
+
+    if (audit->summaries_are_current && shelves_verify(audit->txn, &job) < 0)
+        return failure(audit->error, EBADMSG, "job %u differs from its summary", job.runs[0].id);
+    return 0;
+}
+
+static int audit_jobs(struct txn *txn, uint64_t jobs, GError **error)
+{
+    struct audit audit = {txn, shelves_are_current(txn) > 0, .error = error};
+    int r = db_get_meta(txn, META_LAST_NUMBER, &audit.last_number);
+    if (r == 0)
+        r = db_each(txn, DB_JOBS, NO_BYTES, NO_BYTES, audit_job, &audit);
+    arena_clear(&audit.arena);
+    if (r < 0)
+        return r;
+
+    MDB_stat names;
+    if (mdb_stat(txn->mdb, txn->store->dbs[DB_NAMES], &names) || names.ms_entries != audit.names)
+        return failure(error, EBADMSG, "the index names jobs that are not there");
+    uint64_t summaries = 0;
+    if (audit.summaries_are_current && (shelves_count(txn, &summaries) < 0 || summaries != jobs))
+        return failure(error, EBADMSG, "there are summaries of jobs that are not there");
+    return 0;
+}
+
+/* An error of LMDB's own means damage; one of the system's does not. */
+static int lmdb_failure(GError **error, int code)
+{
+    const bool damage = code < 0 ? code != MDB_READERS_FULL : code == EINVAL || code == ENOMEM;
+    return failure(error, damage ? EBADMSG : code < 0 ? EAGAIN : code, "%s", mdb_strerror(code));
+}
+
+/* Whatever else a later format changes, it keeps this record as it is. */
+static int check_format(struct txn *txn, GError **error)
+{
+    uint64_t format = 0;
+    if (mdb_dbi_open(txn->mdb, db_name(DB_META), 0, &txn->store->dbs[DB_META]) ||
+        db_get_meta(txn, META_FORMAT, &format) < 0 || format == 0)
+        return failure(error, EBADMSG, "it does not say what format it has");
+    if (format > STORE_FORMAT)
+        return failure(error, EPROTONOSUPPORT, "format %" PRIu64 "; this acctfs reads format %d",
+                       format, STORE_FORMAT);
+    return 0;
+}
+
+/* The child ends when this returns, which frees what it opened. */
+static int examine(struct store *store, enum verify_depth depth, uint64_t *ret_jobs, GError **error)
+{
+    struct txn txn = {.store = store};
+    MDB_envinfo info = {0};
+    int code = db_open_environment(store, false);
+    /* The page count is that of the newest commit, so the transaction must be of that one too. */
+    while (!code && (!txn.mdb || mdb_txn_id(txn.mdb) != info.me_last_txnid)) {
+        g_clear_pointer(&txn.mdb, mdb_txn_abort);
+        code = mdb_env_info(store->env, &info);
+        if (!code)
+            code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn.mdb);
+    }
+    if (code)
+        return lmdb_failure(error, code);
+    if (info.me_last_txnid == 0)
+        return failure(error, ENOENT, "nothing has been written to it");
+    /* The trees are walked out of file order, which is slow on a cold disk. */
+    posix_fadvise(store->data_fd, 0, 0, POSIX_FADV_WILLNEED);
+
+    int r = check_format(&txn, error);
+    if (r < 0)
+        return r;
+    code = db_open_all(store, txn.mdb, 0);
+    if (code)
+        return lmdb_failure(error, code);
+
+    struct store_facts facts = {0};
+    r = pages_verify(&txn, info.me_last_pgno + 1, error);
+    if (r == 0)
+        r = labels_load(&txn);
+    if (r == 0)
+        r = store_facts(&txn, &facts);
+    if (r == 0 && depth == VERIFY_JOBS)
+        r = audit_jobs(&txn, facts.jobs, error);
+    *ret_jobs = facts.jobs;
+    return r;
+}
+
+static void conclude(int result, const char *cause)
+{
+    g_strlcpy(child_verdict->cause, cause, sizeof(child_verdict->cause));
+    child_verdict->result = result;
+    _exit(0);
+}
+
+static void on_fault(int signal)
+{
+    conclude(-EBADMSG, signal == SIGBUS ? "part of " DATA_FILE " is missing or unreadable"
+                                        : "its pages do not fit together");
+}
+
+static void run_child(const char *folder, enum verify_depth depth, off_t size_bytes)
+{
+    /* It must not keep the folder's lock from the next acctfs, should this one be killed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    closefrom(STDERR_FILENO + 1);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); /* for LMDB's assertions */
+
+    static const int faults[] = {SIGBUS, SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+        sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, NULL);
+    const struct itimerval loop = {.it_value.tv_sec = LOOP_BASE_S + size_bytes / LOOP_BYTES_PER_S};
+    setitimer(ITIMER_VIRTUAL, &loop, NULL);
+
+    struct store store = {.folder = (char *)folder, .labels = labels_new(), .damage_told = true};
+    GError *error = NULL;
+    const int r = examine(&store, depth, &child_verdict->jobs, &error);
+    if (store.env)
+        mdb_env_close(store.env); /* gives back its place among the readers */
+    conclude(r, error ? error->message : "a record cannot be read");
+}
+
+static int ask_child(const char *folder, enum verify_depth depth, off_t size_bytes,
+                     struct verdict *ret_verdict)
+{
+    struct verdict *shared =
+        mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return -errno;
+    *shared = (struct verdict){-EINTR, 0, "the process that verifies it was killed"};
+    const pid_t child = fork();
+    if (child == 0) {
+        child_verdict = shared;
+        run_child(folder, depth, size_bytes);
+    }
+    const int r = child < 0 ? -errno : 0;
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *ret_verdict = *shared;
+    munmap(shared, sizeof(*shared));
+    return r;
+}
+
+int store_verify(const char *folder, enum verify_depth depth, uint64_t *ret_jobs, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, DATA_FILE, NULL);
+    struct verdict verdict = {-EBADMSG, 0, DATA_FILE " is empty"};
+    struct stat file;
+    int r = stat(path, &file) < 0 ? -errno : 0;
+    if (r == 0 && file.st_size > 0)
+        r = ask_child(folder, depth, file.st_size, &verdict);
+    const char *cause = r < 0 ? g_strerror(-r) : verdict.cause;
+
+    switch (r < 0 ? r : verdict.result) {
+    case 0:
+        *ret_jobs = verdict.jobs;
+        return 0;
+    case -ENOENT:
+        return failure(error, ENOENT, "there is no cache in %s", folder);
+    case -EBADMSG:
+        return failure(error, EBADMSG, "the cache in %s is damaged (%s)", folder, cause);
+    case -EPROTONOSUPPORT:
+        return failure(error, EPROTONOSUPPORT,
+                       "the cache in %s was written by a newer acctfs (%s); upgrade, or set "
+                       "another cache_dir",
+                       folder, cause);
+    default:
+        return failure(error, r < 0 ? -r : -verdict.result, "cannot read the cache in %s: %s",
+                       folder, cause);
+    }
+}

@@ -1,0 +1,17 @@
+/* Whether a store can be trusted. LMDB trusts its file, so a child process takes the risk. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum verify_depth {
+    VERIFY_PAGES, /* LMDB's trees and free list, and every checksum */
+    VERIFY_JOBS,  /* also that every job decodes, and that the indexes agree with the jobs */
+};
+
+/*
+ * Changes nothing, and may run beside a mount, but not in a process that has the store open.
+ * -ENOENT if no store has been begun, -EBADMSG if it is damaged, and -EPROTONOSUPPORT if its format
+ * is newer than ours. Any other error says nothing about the store.
+ */
+int store_verify(const char *folder, enum verify_depth depth, uint64_t *ret_jobs, GError **error);
