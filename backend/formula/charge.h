@@ -15,11 +15,20 @@ struct tenure {
 
 struct tenure run_tenure(const struct run *run, int64_t as_of);
 
+/*
+ * How much of a total that is spent evenly `during` a period is spent before `time`. Differences
+ * of this add up exactly. If `during` is empty, all is spent in the second that it starts.
+ */
+uint64_t spent_before(uint64_t total, struct period during, int64_t time);
+
 /* For billing, memory and GPUs: from start to end. */
 uint64_t tenure_held_s(struct tenure tenure, struct period period);
 
 /* For CPUs, and sacct's Elapsed: less the suspension, which is spread evenly over the run. */
 uint64_t tenure_active_s(struct tenure tenure, struct period period);
+
+/* sacct's Elapsed. */
+uint64_t run_elapsed_s(const struct run *run, int64_t as_of);
 
 /* Each second at the price of its day. NAN if some of them have no price. */
 double tenure_cost(struct tenure tenure, uint64_t billing, struct period period,

@@ -19,7 +19,33 @@ struct efficiency {
     struct ratio gpu_ms;    /* from node samples alone */
     uint64_t gpus_idle;     /* figure */
     bool cpu_impossible;    /* far more CPU time than its cores could give: left out of views */
+    bool cpu_sampled;       /* from node samples, not from the steps */
+    bool mem_sampled;
 };
 
-/* An active run's figures come from its samples. */
+/* An active run's figures come from its samples, as do those that a finished run's steps lack. */
 struct efficiency run_efficiency(const struct run *run, int64_t as_of);
+
+/* CPU time as the samples saw it, of the core-time that they cover. */
+struct ratio run_sampled_cpu_s(const struct run *run, int64_t as_of);
+
+/* What it holds; or, if it has not started, what it asked for. */
+const struct tres *run_size(const struct run *run);
+
+/* Figures. */
+uint64_t run_limit_s(const struct run *run);
+uint64_t run_requested_mem_bytes(const struct run *run);
+uint64_t step_cpu_us(const struct step *step);
+uint64_t step_mem_bytes(const struct step *step); /* the sum of its tasks' peaks */
+
+/* The step with the most memory; NULL if none has a figure. */
+const struct step *run_largest_step(const struct run *run);
+
+/* How many steps that did the job's work left no figures. */
+uint32_t run_silent_steps(const struct run *run);
+
+/* How many of its nodes ran a step other than extern. */
+uint64_t run_nodes_with_steps(const struct run *run);
+
+/* Slurm's gres/gpuutil per GPU, in percent: a peak, never a mean. NAN if it cannot be trusted. */
+double run_gpu_peak_percent(const struct run *run);

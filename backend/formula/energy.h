@@ -3,6 +3,8 @@
 
 #include "backend/formula/charge.h"
 
+#define JOULES_PER_KWH 3.6e6
+
 /* Best first. */
 enum method {
     METHOD_MEASURED,
@@ -23,6 +25,9 @@ enum level {
 
 const char *method_name(enum method method);
 const char *level_name(enum level level);
+
+/* Whether any carbon intensity is configured. */
+bool site_has_carbon(const struct site *site);
 
 struct energy {
     enum method method;
@@ -52,8 +57,8 @@ struct flat_energy {
 bool run_flat_energy(const struct run *run, struct flat_energy *ret_flat);
 
 /*
- * What job_energy() gives for a job of that one run, but for `error` and `slurm_j`; unless the
- * method is METHOD_NONE and watts are configured.
+ * What job_energy() gives for a job of that one run, but for `error`, `coverage` and `slurm_j`;
+ * unless the method is METHOD_NONE and watts are configured.
  */
 struct energy flat_energy_clip(struct flat_energy flat, struct tenure tenure,
                                const struct site *site, struct period period);

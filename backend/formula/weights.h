@@ -7,6 +7,9 @@
 /* What one unit of a TRES weighs: 0 if it is not listed. */
 double weight_of(const struct weights *weights, const char *tres);
 
+/* Each TRES that can have a weight, by index from 0. The name is NULL after the last. */
+struct tres_count weighable(const struct tres *tres, uint32_t index);
+
 /* Billing per hour, before Slurm drops the fraction. With NULL or no terms, the CPU count. */
 double weigh(const struct weights *weights, const struct tres *tres);
 

@@ -6,5 +6,6 @@ backend_sources += files(
   'job.c',
   'job_name.c',
   'measured.c',
+  'nodeset.c',
   'tres.c',
 )

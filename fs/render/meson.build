@@ -1,4 +1,4 @@
-fs_sources += files('render.c')
+fs_sources += files('format.c', 'json.c', 'render.c', 'table.c', 'text.c')
 
 subdir('job')
 subdir('view')

@@ -5,6 +5,7 @@
 #include "backend/model/unknown.h"
 
 #include <glib.h>
+#include <string.h>
 
 enum {
     TEXT_COLUMNS = 100
@@ -26,6 +27,9 @@ struct word format_percent(double percent);           /* "12.55%" */
 struct word format_duration(uint64_t time_s);         /* "00:15:04", "2-03:00:00" */
 struct word format_size(uint64_t size_bytes);         /* as seff: "337.73 MB", in powers of 1024 */
 
+/* Without the zeros that end a fraction: "1.5", "2". */
+struct word format_trimmed(double value, int decimals);
+
 /* "2025-06-30T12:00:00+02:00" */
 struct word format_time(int64_t time, GTimeZone *zone);
 
@@ -38,8 +42,31 @@ struct wall_clock {
 
 struct word wall_clock_format(struct wall_clock *clock, int64_t time);
 
+/* Whether it is printable ASCII that put_text() would leave alone. */
+bool text_is_plain(const char *text);
+
+/* How many bytes of valid UTF-8 fit in that many columns. */
+size_t text_fit(const char *text, uint32_t columns);
+
 /* Of valid UTF-8, on a terminal. */
 uint32_t text_width(const char *text);
+
+/* g_string_append_len(), without a call while there is room: exports make millions of these. */
+static inline void put_bytes(GString *out, const char *bytes, size_t size_bytes)
+{
+    if (out->len + size_bytes >= out->allocated_len) {
+        g_string_append_len(out, bytes, (gssize)size_bytes);
+        return;
+    }
+    memcpy(out->str + out->len, bytes, size_bytes);
+    out->len += size_bytes;
+    out->str[out->len] = '\0';
+}
+
+static inline void put_word(GString *out, struct word word)
+{
+    put_bytes(out, word.text, word.length);
+}
 
 /* Appends the strings as they are. */
 #define put(out, ...) put_all(out, (const char *const[]){__VA_ARGS__, NULL})

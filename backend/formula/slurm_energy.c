@@ -1,0 +1,180 @@
+#include "backend/formula/slurm_energy.h"
+
+#include "backend/model/arena.h"
+#include "backend/model/nodeset.h"
+#include "backend/model/period.h"
+
+#include <math.h>
+
+enum {
+    MOST_NODE_W = 20000, /* a node of eight of the largest GPUs draws about 15 kW */
+    READING_SLACK_S = 5,
+};
+
+/* Without an energy plugin, Slurm records zero. */
+static bool is_reading(uint64_t energy_j)
+{
+    return known(energy_j) && energy_j > 0;
+}
+
+static bool is_possible(uint64_t energy_j, uint64_t nodes, struct period time)
+{
+    return (double)energy_j <=
+           (double)MAX(nodes, 1) * (double)(period_length_s(time) + READING_SLACK_S) * MOST_NODE_W;
+}
+
+static struct period step_time(const struct step *step)
+{
+    return (struct period){step->start, step->end};
+}
+
+static bool step_has_energy(const struct step *step)
+{
+    return is_reading(step->energy_j) && step->end != 0 &&
+           is_possible(step->energy_j, step->nodes, step_time(step));
+}
+
+/* For each node, the time up to which its energy has been counted. */
+struct ledger {
+    struct arena arena;
+    GHashTable *by_node;     /* name -> int64_t */
+    GHashTable *by_nodelist; /* list -> GPtrArray of those */
+    GPtrArray *filling;
+};
+
+static bool add_node(const char *node, void *data)
+{
+    struct ledger *ledger = data;
+    int64_t *counted_to = g_hash_table_lookup(ledger->by_node, node);
+    if (!counted_to) {
+        counted_to = arena_new(&ledger->arena, int64_t, 1);
+        g_hash_table_insert(ledger->by_node, arena_strdup(&ledger->arena, node), counted_to);
+    }
+    g_ptr_array_add(ledger->filling, counted_to);
+    return true;
+}
+
+/* Never empty: a list that cannot be read stands for one node. */
+static const GPtrArray *ledger_nodes(struct ledger *ledger, const char *nodelist)
+{
+    const GPtrArray *nodes = g_hash_table_lookup(ledger->by_nodelist, nodelist);
+    if (nodes)
+        return nodes;
+    ledger->filling = g_ptr_array_new();
+    if (nodeset_each(nodelist, add_node, ledger) < 0 || ledger->filling->len == 0)
+        add_node(nodelist, ledger);
+    g_hash_table_insert(ledger->by_nodelist, (char *)nodelist, ledger->filling);
+    return ledger->filling;
+}
+
+struct tally {
+    double energy_j;
+    uint64_t node_s;
+};
+
+/* Adds the part of a step on one of its `nodes` that no earlier step has counted. */
+static void count_on_node(struct tally *tally, const struct step *step, uint32_t nodes,
+                          int64_t *counted_to)
+{
+    const uint64_t whole_s = period_length_s(step_time(step));
+    const uint64_t new_s =
+        period_length_s((struct period){MAX(step->start, *counted_to), step->end});
+    const double part = whole_s > 0 ? (double)new_s / (double)whole_s : *counted_to < step->start;
+    tally->energy_j += (double)step->energy_j / nodes * part;
+    tally->node_s += new_s;
+    *counted_to = MAX(*counted_to, step->end);
+}
+
+static struct tally tally_one_node(const struct run *run)
+{
+    struct tally tally = {0};
+    int64_t counted_to = 0;
+    for (uint32_t i = 0; i < run->n_steps; i++)
+        if (step_has_energy(&run->steps[i]))
+            count_on_node(&tally, &run->steps[i], 1, &counted_to);
+    return tally;
+}
+
+static struct tally tally_many_nodes(const struct run *run)
+{
+    g_autoptr(GHashTable) by_node = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_nodelist =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    struct ledger ledger = {.by_node = by_node, .by_nodelist = by_nodelist};
+
+    struct tally tally = {0};
+    for (uint32_t i = 0; i < run->n_steps; i++) {
+        const struct step *step = &run->steps[i];
+        const GPtrArray *nodes =
+            step_has_energy(step) ? ledger_nodes(&ledger, step->nodelist) : NULL;
+        for (uint32_t n = 0; nodes && n < nodes->len; n++)
+            count_on_node(&tally, step, nodes->len, nodes->pdata[n]);
+    }
+    arena_clear(&ledger.arena);
+    return tally;
+}
+
+/* Each step reads its nodes' meters, so steps that overlap on a node report the same joules. */
+static struct tally tally_steps(const struct run *run)
+{
+    bool any = false;
+    for (uint32_t i = 0; i < run->n_steps; i++) {
+        const struct step *step = &run->steps[i];
+        if (!step_has_energy(step))
+            continue;
+        if (step->id == STEP_EXTERN)
+            return (struct tally){(double)step->energy_j,
+                                  MAX(step->nodes, 1) * period_length_s(step_time(step))};
+        any = true;
+    }
+    if (!any)
+        return (struct tally){0};
+    return run->allocated.nodes > 1 ? tally_many_nodes(run) : tally_one_node(run);
+}
+
+/* Without an extern step, slurmctld makes the job's figure by adding up srun's steps. */
+static bool counts_steps_twice(const struct run *run, uint64_t run_node_s)
+{
+    uint64_t energy_j = 0;
+    uint64_t node_s = 0;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < run->n_steps; i++) {
+        const struct step *step = &run->steps[i];
+        if (step->id >= 0 && step_has_energy(step)) {
+            energy_j += step->energy_j;
+            node_s += step->nodes * period_length_s(step_time(step));
+            count++;
+        }
+    }
+    return count > 1 && energy_j == run->energy_j && node_s > run_node_s;
+}
+
+struct slurm_energy run_slurm_energy(const struct run *run)
+{
+    struct slurm_energy energy = {.recorded_j = UNKNOWN, .nodes_j = UNKNOWN};
+    if (run->start == 0 || run_is_active(run))
+        return energy;
+
+    const struct period time = {run->start, run->end};
+    const uint64_t node_s = MAX(run->allocated.nodes, 1) * period_length_s(time);
+    if (is_reading(run->energy_j)) {
+        if (counts_steps_twice(run, node_s))
+            energy.recorded_j = run->energy_j;
+        else if (is_possible(run->energy_j, run->allocated.nodes, time))
+            return (struct slurm_energy){run->energy_j, run->energy_j, 1, false};
+        else
+            energy.impossible = true;
+    }
+
+    const struct tally tally = tally_steps(run);
+    if (tally.energy_j == 0) {
+        for (uint32_t i = 0; i < run->n_steps; i++)
+            energy.impossible |= is_reading(run->steps[i].energy_j);
+        return energy;
+    }
+    energy.nodes_j = (uint64_t)llround(tally.energy_j);
+    energy.coverage = tally.node_s < node_s ? (double)tally.node_s / (double)node_s : 1;
+    if (!known(energy.recorded_j))
+        energy.recorded_j = energy.nodes_j;
+    return energy;
+}

@@ -1,0 +1,193 @@
+#include "backend/model/nodeset.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <stdint.h>
+#include <string.h>
+
+/*
+ * A list is patterns between commas. A pattern is text and brackets, "r[1-2]n[01-04,07]", and a
+ * bracket holds ranges between commas. A number has at least the digits of its range's first.
+ */
+enum {
+    MAX_NAME_BYTES = 255,
+    MAX_BRACKETS = 5,
+    MAX_DIGITS = 18,
+};
+
+struct range {
+    uint64_t first;
+    uint64_t last;
+    int digits;
+};
+
+/* Returns what follows the number, or NULL. */
+static const char *read_number(const char *text, uint64_t *ret_number)
+{
+    uint64_t number = 0;
+    int digits = 0;
+    for (; g_ascii_isdigit(text[digits]); digits++) {
+        if (digits == MAX_DIGITS)
+            return NULL;
+        number = number * 10 + (uint64_t)(text[digits] - '0');
+    }
+    *ret_number = number;
+    return digits > 0 ? text + digits : NULL;
+}
+
+/* Returns the comma or closing bracket after the range, or NULL. */
+static const char *read_range(const char *text, struct range *range)
+{
+    const char *end = read_number(text, &range->first);
+    if (!end)
+        return NULL;
+    range->digits = (int)(end - text);
+    range->last = range->first;
+    if (*end == '-')
+        end = read_number(end + 1, &range->last);
+    return end && range->first <= range->last && (*end == ',' || *end == ']') ? end : NULL;
+}
+
+static bool is_name_char(char c)
+{
+    return g_ascii_isgraph(c) && c != ',' && c != '[' && c != ']';
+}
+
+static uint64_t capped(uint64_t count)
+{
+    return MIN(count, NODESET_MAX_NODES + 1);
+}
+
+/* Returns the end of the pattern, or NULL if it is malformed. */
+static const char *count_pattern(const char *pattern, uint64_t *ret_count)
+{
+    const char *next = pattern;
+    uint64_t count = 1;
+    size_t name_bytes = 0;
+    for (int brackets = 0; *next && *next != ','; next++) {
+        if (is_name_char(*next)) {
+            name_bytes++;
+            continue;
+        }
+        if (*next != '[' || ++brackets > MAX_BRACKETS)
+            return NULL;
+
+        uint64_t numbers = 0;
+        for (struct range range; *next != ']';) {
+            next = read_range(next + 1, &range);
+            if (!next)
+                return NULL;
+            numbers = capped(numbers + range.last - range.first + 1);
+        }
+        count = capped(count * numbers);
+        name_bytes += MAX_DIGITS;
+    }
+    *ret_count = count;
+    return next > pattern && name_bytes <= MAX_NAME_BYTES ? next : NULL;
+}
+
+/* Up to one more than the limit, or -EINVAL. */
+static int count_list(const char *list)
+{
+    uint64_t total = 0;
+    for (const char *next = list; *next;) {
+        uint64_t count;
+        next = count_pattern(next, &count);
+        if (!next || (*next == ',' && *++next == '\0'))
+            return -EINVAL;
+        total = capped(total + count);
+    }
+    return (int)total;
+}
+
+int nodeset_count(const char *list)
+{
+    const int count = count_list(list);
+    return count > NODESET_MAX_NODES ? -E2BIG : count;
+}
+
+/* From here on, the list is known to be well formed. */
+
+static const char *next_pattern(const char *pattern)
+{
+    for (; *pattern && *pattern != ','; pattern++)
+        if (*pattern == '[')
+            pattern = strchr(pattern, ']');
+    return *pattern ? pattern + 1 : pattern;
+}
+
+struct walk {
+    nodeset_visitor *visit;
+    void *data;
+    char name[MAX_NAME_BYTES + 1];
+};
+
+/* Continues a name of `length` bytes in each way that the rest of a pattern allows. */
+static bool expand(struct walk *walk, size_t length, const char *rest)
+{
+    while (is_name_char(*rest))
+        walk->name[length++] = *rest++;
+    if (*rest != '[') {
+        walk->name[length] = '\0';
+        return walk->visit(walk->name, walk->data);
+    }
+
+    const char *after = strchr(rest, ']') + 1;
+    for (struct range range; *rest != ']' && (rest = read_range(rest + 1, &range));) {
+        for (uint64_t number = range.first; number <= range.last; number++) {
+            const int digits = g_snprintf(walk->name + length, MAX_DIGITS + 1,
+                                          "%0*" G_GUINT64_FORMAT, range.digits, number);
+            if (!expand(walk, length + (size_t)digits, after))
+                return false;
+        }
+    }
+    return true;
+}
+
+int nodeset_each(const char *list, nodeset_visitor *visit, void *data)
+{
+    const int count = nodeset_count(list);
+    if (count < 0)
+        return count;
+
+    struct walk walk = {.visit = visit, .data = data};
+    while (*list && expand(&walk, 0, list))
+        list = next_pattern(list);
+    return 0;
+}
+
+static bool bracket_holds(const char *bracket, uint64_t number, int digits, bool padded)
+{
+    for (struct range range; *bracket != ']' && (bracket = read_range(bracket + 1, &range));)
+        if (range.first <= number && number <= range.last &&
+            (padded ? digits == range.digits : digits >= range.digits))
+            return true;
+    return false;
+}
+
+static bool pattern_holds(const char *pattern, const char *node)
+{
+    for (; is_name_char(*pattern); pattern++, node++)
+        if (*pattern != *node)
+            return false;
+    if (*pattern != '[')
+        return *node == '\0';
+
+    uint64_t number = 0;
+    for (int digits = 1; digits <= MAX_DIGITS && g_ascii_isdigit(node[digits - 1]); digits++) {
+        number = number * 10 + (uint64_t)(node[digits - 1] - '0');
+        if (bracket_holds(pattern, number, digits, digits > 1 && *node == '0') &&
+            pattern_holds(strchr(pattern, ']') + 1, node + digits))
+            return true;
+    }
+    return false;
+}
+
+bool nodeset_contains(const char *list, const char *node)
+{
+    for (const char *pattern = count_list(list) > 0 ? list : ""; *pattern;
+         pattern = next_pattern(pattern))
+        if (pattern_holds(pattern, node))
+            return true;
+    return false;
+}
