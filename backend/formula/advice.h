@@ -1,24 +1,103 @@
 /*
  * What to ask for next time. One run or many are gathered into a demand, and each suggestion would
- * have fitted all of them. Small and well-sized jobs get none.
+ * have fitted all of them. Small and well-sized jobs get none. docs/numbers.md has the thresholds.
  */
 #pragma once
 
 #include "backend/model/directory.h"
 #include "backend/model/job.h"
 
+enum {
+    DEMAND_MAX_OTHERS = 6
+};
+
+/* An allocation and its weights, without pointers into its run. */
+struct shape {
+    uint64_t cpus;
+    uint64_t mem_mib;
+    uint64_t nodes;
+    uint64_t gpus;
+    uint64_t billing;
+    const struct weights *weights;               /* NULL unless they give `billing` */
+    struct tres_count others[DEMAND_MAX_OTHERS]; /* those that have a weight */
+    uint32_t n_others;
+};
+
 /* All zeros is no run. It points into the directory, never into a run. */
 struct demand {
     uint32_t n_runs;
+    uint32_t n_ran_through; /* completed, or stopped by the time limit: their peaks tell */
+    uint32_t n_timeouts;
+    uint32_t n_out_of_memory;
+    struct shape shape; /* of the first run */
+    bool mixed;         /* some other run's differs */
+    bool mem_per_cpu;
+
+    /* Some run that went through lacks these. */
+    bool lacks_cpu;
+    bool lacks_mem;
+    bool lacks_gpu;
+    bool lacks_limit;
+
+    /* The most of any run. */
+    uint64_t longest_s;
+    uint64_t limit_s;
+    uint64_t timeout_limit_s;
+    uint64_t node_mem_bytes;           /* held on a node */
+    uint64_t exhausted_node_mem_bytes; /* the same, of those that ran out */
+    uint64_t node_peak_bytes;          /* no node can have held more */
+    uint64_t step_peak_bytes;
+    uint64_t tasks;
+    uint64_t cpus;
+    uint64_t nodes;
+    uint64_t gpus;
+    uint64_t busy_nodes;
+    uint64_t busy_gpus;
+    double busy_cpus;
+
+    /* Sums over the runs. */
+    double elapsed_s;
+    double node_s;
+    double cpu_s;
+    double gpu_s;
+    double mem_byte_s;
+    double billing_s;
 };
 
 /* Ignores a run that is active or never started. */
 void demand_add(struct demand *demand, const struct run *run, const struct directory *directory);
 
+enum suggestion_kind {
+    SUGGEST_MORE_MEMORY, /* bytes per node */
+    SUGGEST_LESS_MEMORY,
+    SUGGEST_FEWER_NODES,
+    SUGGEST_ONE_CORE,
+    SUGGEST_FEWER_CORES,
+    SUGGEST_FEWER_GPUS,
+    SUGGEST_MORE_TIME, /* seconds */
+    SUGGEST_LESS_TIME,
+    SUGGEST_COUNT
+};
+
+struct suggestion {
+    enum suggestion_kind kind;
+    uint64_t held;
+    double used;
+    bool used_is_bound; /* it may have been less */
+    uint64_t ask;
+    uint64_t tasks;          /* of cores: how many tasks share them */
+    uint64_t keep_mem_bytes; /* of cores: the memory to ask for, if it went with them; else 0 */
+    uint32_t n_runs;         /* of more memory or time: how many ran out */
+    uint64_t new_rate;       /* figure: billing per hour, if this alone is followed */
+};
+
 struct advice {
     uint32_t n_runs;
     uint32_t n_suggestions;
     double saved_billing_s; /* by the largest suggestion, over all the runs; for ranking */
+    uint64_t rate;
+    bool many_nodes;
+    struct suggestion suggestions[SUGGEST_COUNT];
 };
 
 struct advice demand_advice(const struct demand *demand);

@@ -41,6 +41,12 @@ uint64_t run_elapsed_s(const struct run *run, int64_t as_of)
     return tenure_active_s(run_tenure(run, as_of), ALL_TIME);
 }
 
+uint64_t step_elapsed_s(const struct step *step, int64_t as_of)
+{
+    const struct tenure tenure = {{step->start, step->end ?: as_of}, step->suspended_s};
+    return step->start != 0 ? tenure_active_s(tenure, ALL_TIME) : 0;
+}
+
 double tenure_cost(struct tenure tenure, uint64_t billing, struct period period,
                    const struct config *config)
 {

@@ -29,6 +29,7 @@ uint64_t tenure_active_s(struct tenure tenure, struct period period);
 
 /* sacct's Elapsed. */
 uint64_t run_elapsed_s(const struct run *run, int64_t as_of);
+uint64_t step_elapsed_s(const struct step *step, int64_t as_of);
 
 /* Each second at the price of its day. NAN if some of them have no price. */
 double tenure_cost(struct tenure tenure, uint64_t billing, struct period period,

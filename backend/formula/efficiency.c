@@ -30,7 +30,7 @@ static uint64_t product(uint64_t a, uint64_t b)
     return known(a) && !__builtin_mul_overflow(a, b, &result) ? result : UNKNOWN;
 }
 
-static uint64_t rounded_s(uint64_t time_us)
+uint64_t rounded_s(uint64_t time_us)
 {
     if (!known(time_us))
         return UNKNOWN;

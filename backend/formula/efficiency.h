@@ -36,6 +36,7 @@ const struct tres *run_size(const struct run *run);
 uint64_t run_limit_s(const struct run *run);
 uint64_t run_requested_mem_bytes(const struct run *run);
 uint64_t step_cpu_us(const struct step *step);
+uint64_t rounded_s(uint64_t time_us);
 uint64_t step_mem_bytes(const struct step *step); /* the sum of its tasks' peaks */
 
 /* The step with the most memory; NULL if none has a figure. */

@@ -1,1 +1,9 @@
-backend_sources += files('charge.c', 'efficiency.c', 'energy.c', 'slurm_energy.c', 'weights.c')
+backend_sources += files(
+  'advice.c',
+  'charge.c',
+  'demand.c',
+  'efficiency.c',
+  'energy.c',
+  'slurm_energy.c',
+  'weights.c',
+)

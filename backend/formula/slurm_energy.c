@@ -34,6 +34,11 @@ static bool step_has_energy(const struct step *step)
            is_possible(step->energy_j, step->nodes, step_time(step));
 }
 
+uint64_t step_energy_j(const struct step *step)
+{
+    return step_has_energy(step) ? step->energy_j : UNKNOWN;
+}
+
 /* For each node, the time up to which its energy has been counted. */
 struct ledger {
     struct arena arena;

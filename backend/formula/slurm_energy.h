@@ -11,3 +11,6 @@ struct slurm_energy {
 };
 
 struct slurm_energy run_slurm_energy(const struct run *run);
+
+/* A figure: unknown without a reading, or if the reading is physically impossible. */
+uint64_t step_energy_j(const struct step *step);

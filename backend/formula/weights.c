@@ -5,15 +5,21 @@
 
 #include <string.h>
 
+const struct weight *weight_term(const struct weights *weights, const char *tres)
+{
+    /* Slurm keeps the last of repeated terms. */
+    for (uint32_t i = weights->n_terms; i-- > 0;)
+        if (g_ascii_strcasecmp(weights->terms[i].tres, tres) == 0)
+            return &weights->terms[i];
+    return NULL;
+}
+
 double weight_of(const struct weights *weights, const char *tres)
 {
     if (!weights || weights->n_terms == 0)
         return strcmp(tres, "cpu") == 0 ? 1 : 0;
-    /* Slurm keeps the last of repeated terms. */
-    for (uint32_t i = weights->n_terms; i-- > 0;)
-        if (g_ascii_strcasecmp(weights->terms[i].tres, tres) == 0)
-            return weights->terms[i].per_unit;
-    return 0;
+    const struct weight *term = weight_term(weights, tres);
+    return term ? term->per_unit : 0;
 }
 
 bool weight_competes(const struct weights *weights, const char *tres)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <time.h>
 
-static const struct word unknown_word = {"unknown", sizeof("unknown") - 1};
+static const struct word unknown_word = WORD("unknown");
 
 /* A word starts as all zeros, so it stays terminated. */
 static void add_char(struct word *word, char c)

@@ -20,6 +20,11 @@ struct word {
     uint8_t length;
 };
 
+#define WORD(literal)                                                                              \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
 /* Each gives "unknown" for UNKNOWN or NAN. */
 struct word format_count(uint64_t figure);
 struct word format_fixed(double value, int decimals); /* as "%.*f", with up to 9 decimals */

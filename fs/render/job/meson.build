@@ -1,1 +1,10 @@
-fs_sources += files()
+fs_sources += files(
+  'advice.c',
+  'billing.c',
+  'columns.c',
+  'describe.c',
+  'eff.c',
+  'energy.c',
+  'info.c',
+  'runs.c',
+)

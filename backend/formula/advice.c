@@ -1,0 +1,226 @@
+#include "backend/formula/advice.h"
+
+#include "backend/formula/weights.h"
+#include "backend/model/period.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
+/* Room left above what was used. */
+#define MEMORY_MARGIN 1.2
+#define TIME_MARGIN 1.25
+#define TARGET_CPU_USE 0.8
+
+/* Under a half, since one busy thread on each two-thread core shows as a half. */
+#define LOW_CPU_USE 0.45
+#define SERIAL_FROM 0.85
+#define SERIAL_TO 1.05
+
+enum {
+    LEAST_ELAPSED_S = 5 * MINUTE_S, /* of all the runs together */
+    LEAST_SAMPLED_S = MINUTE_S,     /* Slurm looks at memory every 30 s by default */
+    LEAST_IDLE_CPU_S = HOUR_S,
+    LEAST_IDLE_GPU_S = HOUR_S / 4,
+    LEAST_IDLE_GIB_S = HOUR_S,
+    LEAST_SPARE_TIME_S = HOUR_S,
+};
+
+static uint64_t round_up(double value, uint64_t unit)
+{
+    return (uint64_t)fmin(fmax(ceil(value / (double)unit), 1), UINT32_MAX) * unit;
+}
+
+static uint64_t round_memory(double size_bytes)
+{
+    return round_up(size_bytes, size_bytes <= GIB        ? GIB / 4
+                                : size_bytes <= 32 * GIB ? GIB
+                                                         : 4 * GIB);
+}
+
+static uint64_t round_time(double time_s)
+{
+    return round_up(time_s, time_s <= 4 * HOUR_S ? HOUR_S / 4 : HOUR_S);
+}
+
+/* A figure. */
+static uint64_t rate_of(const struct demand *demand, struct shape shape)
+{
+    if (demand->mixed || !shape.weights)
+        return UNKNOWN;
+    const struct tres tres = {
+        .cpus = shape.cpus,
+        .mem_mib = shape.mem_mib,
+        .nodes = shape.nodes,
+        .others = shape.others,
+        .n_others = shape.n_others,
+    };
+    return (uint64_t)weigh(shape.weights, &tres);
+}
+
+static bool more_memory(const struct demand *demand, struct suggestion *suggestion)
+{
+    suggestion->kind = SUGGEST_MORE_MEMORY;
+    suggestion->n_runs = demand->n_out_of_memory;
+    suggestion->held = demand->exhausted_node_mem_bytes;
+    suggestion->ask = round_memory(
+        fmax(2 * (double)suggestion->held, (double)demand->node_peak_bytes * MEMORY_MARGIN));
+    return demand->n_out_of_memory > 0;
+}
+
+static bool more_time(const struct demand *demand, struct suggestion *suggestion)
+{
+    suggestion->kind = SUGGEST_MORE_TIME;
+    suggestion->n_runs = demand->n_timeouts;
+    suggestion->held = demand->timeout_limit_s;
+    suggestion->ask =
+        round_time(fmax(2 * (double)suggestion->held, (double)demand->longest_s * TIME_MARGIN));
+    return demand->n_timeouts > 0;
+}
+
+static bool tells_enough(const struct demand *demand)
+{
+    return demand->n_ran_through > 0 && demand->elapsed_s >= LEAST_ELAPSED_S;
+}
+
+static bool less_memory(const struct demand *demand, struct suggestion *suggestion)
+{
+    /* What ran on nodes without a step is in no peak. */
+    if (!tells_enough(demand) || demand->lacks_mem || demand->n_out_of_memory > 0 ||
+        demand->longest_s < LEAST_SAMPLED_S || demand->node_peak_bytes == 0 ||
+        demand->busy_nodes < demand->nodes)
+        return false;
+
+    suggestion->kind = SUGGEST_LESS_MEMORY;
+    suggestion->held = demand->node_mem_bytes;
+    suggestion->used = (double)demand->node_peak_bytes;
+    suggestion->used_is_bound =
+        demand->nodes > 1 || suggestion->used > 1.01 * (double)demand->step_peak_bytes;
+    suggestion->ask = round_memory(suggestion->used * MEMORY_MARGIN);
+
+    struct shape shape = demand->shape;
+    shape.mem_mib = suggestion->ask / MIB * shape.nodes;
+    suggestion->new_rate = rate_of(demand, shape);
+
+    const double idle_byte_s = demand->mem_byte_s - (double)suggestion->ask * demand->node_s;
+    return idle_byte_s >= demand->mem_byte_s / 4 && idle_byte_s >= GIB * demand->node_s &&
+           idle_byte_s >= GIB * LEAST_IDLE_GIB_S;
+}
+
+static void scale_gres(struct shape *shape, const char *prefix, uint64_t part, uint64_t whole)
+{
+    for (uint32_t i = 0; i < shape->n_others; i++)
+        if (g_str_has_prefix(shape->others[i].name, prefix))
+            shape->others[i].count = (shape->others[i].count * part + whole - 1) / whole;
+}
+
+static bool fewer_nodes(const struct demand *demand, struct suggestion *suggestion)
+{
+    if (!tells_enough(demand) || demand->lacks_cpu || demand->mixed || demand->busy_nodes == 0 ||
+        demand->busy_nodes >= demand->nodes)
+        return false;
+
+    suggestion->kind = SUGGEST_FEWER_NODES;
+    suggestion->held = demand->nodes;
+    suggestion->ask = demand->busy_nodes;
+
+    struct shape shape = demand->shape;
+    shape.nodes = suggestion->ask;
+    shape.cpus = shape.cpus * suggestion->ask / suggestion->held;
+    shape.mem_mib = shape.mem_mib * suggestion->ask / suggestion->held;
+    scale_gres(&shape, "gres/", suggestion->ask, suggestion->held);
+    suggestion->new_rate = rate_of(demand, shape);
+
+    return demand->busy_cpus <= (double)shape.cpus * SERIAL_TO &&
+           demand->cpu_s - (double)shape.cpus * demand->elapsed_s >= LEAST_IDLE_CPU_S;
+}
+
+static bool fewer_cores(const struct demand *demand, struct suggestion *suggestion)
+{
+    /* A GPU job's cores wait for its GPUs, and are seldom what it pays for. */
+    if (!tells_enough(demand) || demand->lacks_cpu || demand->gpus > 0 ||
+        demand->busy_nodes < demand->nodes || (demand->mixed && demand->nodes > 1))
+        return false;
+
+    const double busy = demand->busy_cpus;
+    const bool serial = busy >= SERIAL_FROM && busy <= SERIAL_TO && demand->tasks == 1;
+    const uint64_t cores = serial ? 1 : round_up(busy / TARGET_CPU_USE, 1);
+    suggestion->kind = serial ? SUGGEST_ONE_CORE : SUGGEST_FEWER_CORES;
+    suggestion->held = demand->cpus;
+    suggestion->used = busy;
+    suggestion->tasks = demand->tasks < demand->cpus ? demand->tasks : MAX(cores, demand->nodes);
+    suggestion->ask = round_up((double)MAX(cores, demand->nodes), suggestion->tasks);
+
+    struct suggestion memory = {0};
+    if (demand->mem_per_cpu && !less_memory(demand, &memory))
+        suggestion->keep_mem_bytes = demand->node_mem_bytes;
+
+    struct shape shape = demand->shape;
+    shape.cpus = suggestion->ask;
+    suggestion->new_rate = rate_of(demand, shape);
+
+    return (serial || busy * demand->elapsed_s < LOW_CPU_USE * demand->cpu_s) &&
+           demand->cpu_s - (double)suggestion->ask * demand->elapsed_s >= LEAST_IDLE_CPU_S;
+}
+
+static bool fewer_gpus(const struct demand *demand, struct suggestion *suggestion)
+{
+    if (!tells_enough(demand) || demand->lacks_gpu || demand->gpus == 0)
+        return false;
+
+    suggestion->kind = SUGGEST_FEWER_GPUS;
+    suggestion->held = demand->gpus;
+    suggestion->ask = demand->busy_gpus;
+
+    struct shape shape = demand->shape;
+    scale_gres(&shape, "gres/gpu", suggestion->ask, suggestion->held);
+    suggestion->new_rate = rate_of(demand, shape);
+
+    return demand->gpu_s - (double)suggestion->ask * demand->elapsed_s >= LEAST_IDLE_GPU_S;
+}
+
+static bool less_time(const struct demand *demand, struct suggestion *suggestion)
+{
+    suggestion->kind = SUGGEST_LESS_TIME;
+    suggestion->held = demand->limit_s;
+    suggestion->used = (double)demand->longest_s;
+    suggestion->ask = round_time(suggestion->used * TIME_MARGIN);
+    return tells_enough(demand) && !demand->lacks_limit && demand->n_timeouts == 0 &&
+           demand->n_out_of_memory == 0 && suggestion->ask <= suggestion->held / 2 &&
+           suggestion->held - suggestion->ask >= LEAST_SPARE_TIME_S;
+}
+
+static double saved_billing_s(const struct demand *demand, const struct suggestion *suggestion)
+{
+    if (suggestion->n_runs > 0)
+        return demand->billing_s * suggestion->n_runs / demand->n_runs;
+    if (known(suggestion->new_rate))
+        return demand->billing_s - (double)suggestion->new_rate * demand->elapsed_s;
+    if (suggestion->kind == SUGGEST_LESS_TIME || suggestion->kind == SUGGEST_LESS_MEMORY)
+        return 0;
+    return demand->billing_s * (1 - (double)suggestion->ask / (double)suggestion->held);
+}
+
+struct advice demand_advice(const struct demand *demand)
+{
+    /* Each fills in a suggestion, and says whether it is worth making. */
+    static bool (*const rules[])(const struct demand *, struct suggestion *) = {
+        more_memory, less_memory, fewer_nodes, fewer_cores, fewer_gpus, more_time, less_time,
+    };
+
+    struct advice advice = {
+        .n_runs = demand->n_runs,
+        .rate = demand->shape.billing,
+        .many_nodes = demand->nodes > 1,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        struct suggestion suggestion = {.new_rate = UNKNOWN};
+        if (!rules[i](demand, &suggestion))
+            continue;
+        advice.suggestions[advice.n_suggestions++] = suggestion;
+        advice.saved_billing_s = fmax(advice.saved_billing_s, saved_billing_s(demand, &suggestion));
+    }
+    return advice;
+}
