@@ -1,1 +1,9 @@
-cache_sources += files()
+cache_sources += files(
+  'facts.c',
+  'ranking.c',
+  'sreport.c',
+  'tables.c',
+  'timeline.c',
+  'totals.c',
+  'usage.c',
+)

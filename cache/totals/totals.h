@@ -1,39 +1,109 @@
 /*
  * All that a view's files say of its jobs, from one scan. Time and energy are clipped to the view's
- * period and summed as integers, so that periods, users and rows add up exactly.
+ * period and summed as integers, so that periods, users and rows add up exactly. Immutable, and
+ * shared by threads.
  */
 #pragma once
 
-#include "backend/formula/energy.h"
-#include "cache/query/query.h"
+#include "cache/totals/facts.h"
+#include "cache/totals/ranking.h"
+#include "cache/totals/sreport.h"
+#include "cache/totals/timeline.h"
 
-/* Columns of struct usage. Any other TRES gets the next one when a scan first meets it. */
 enum {
-    COLUMN_CPU,
-    COLUMN_MEM, /* MiB */
-    COLUMN_NODE,
-    COLUMN_BILLING,
-    COLUMN_FIXED_COUNT
+    RECENT_JOBS = 50,
+    WASTEFUL_JOBS = 10,
+    WASTEFUL_GROUPS = 12,
+    HISTOGRAM_BINS = 10 /* of 10% each; the last takes all above 90% */
 };
 
-/* What some jobs held, owe and burnt. */
-struct amounts {
-    uint64_t jobs;
-    uint64_t cpu_s;
-    uint64_t gpu_s; /* typed or not, each GPU once */
-    uint64_t billing_s;
-    uint64_t energy_j; /* figure: at the Node level */
-    double cost;       /* NAN if none of it has a price */
-    double co2_g;
+struct usage_table {
+    struct usage **rows;
+    uint32_t n_rows;
+};
+
+/* One owner's part of one slot of the timeline. It counts the jobs that waited or ran in it. */
+struct owner_slot {
+    uint32_t slot;
+    struct amounts amounts;
+};
+
+/* One user's jobs in one account of one cluster. */
+struct owner_usage {
+    uint32_t id; /* as in struct match */
+    const char *cluster;
+    const char *account;
+    struct usage usage; /* named after the user */
+    struct evidence evidence;
+    struct owner_slot *slots; /* oldest first */
+    uint32_t n_slots;
 };
 
 typedef struct totals {
-    struct amounts amounts;
-    /* More to come. */
+    struct period period;
+    int64_t first_submit; /* these three are 0 without jobs */
+    int64_t last_submit;
+    int64_t last_end; /* `as_of`, for an active job */
+    bool has_active_jobs;
+
+    struct columns columns;
+    struct usage all;
+    struct owner_usage **owners; /* by cluster, account and user */
+    uint32_t n_owners;
+    /* The most billing first. */
+    struct usage_table users;
+    struct usage_table accounts; /* a user's own; else those next below the gate, and the gate */
+    struct usage_table clusters;
+    struct usage_table partitions; /* of each job's last run, as are the sizes */
+    struct usage_table gpu_types;  /* with GPU time alone; "" for GPUs of no type */
+    /* In their natural order. */
+    struct usage_table slots; /* from the first with jobs to the last */
+    struct usage_table sizes;
+    uint32_t first_slot;
+
+    uint64_t joules[LEVEL_COUNT]; /* figures */
+    uint64_t jobs_with_level[LEVEL_COUNT];
+    uint64_t jobs_with_co2;
+    uint64_t jobs_by_method[METHOD_COUNT];
+    uint64_t jobs_by_state[STATE_COUNT];
+
+    /* Efficiency covers the jobs that ended in the period. */
+    uint64_t ended_jobs;
+    uint64_t unstarted_jobs; /* of those */
+    uint64_t ended_gpu_jobs;
+    uint64_t impossible_cpu_jobs;
+    uint64_t histograms[RESOURCE_COUNT][HISTOGRAM_BINS];
+    struct ranking wasteful;                  /* by CPU-seconds left idle */
+    struct job_group groups[WASTEFUL_GROUPS]; /* those that advice is likeliest to help */
+    uint32_t n_groups;
+
+    struct ranking recent; /* by submit time */
+
+    /* Left out of everything above. */
+    uint64_t damaged_jobs;
+    uint64_t impossible_jobs;
+
+    struct arena arena;
 } Totals;
 
-/* Active jobs count up to `as_of`. A damaged record is counted as left out, and stops nothing. */
-int totals_compute(const struct query *query, struct txn *txn, const struct site *site, int64_t now,
-                   int64_t as_of, struct totals **ret_totals);
+struct totals_request {
+    const struct query *query;
+    const struct site *site;
+    int64_t now;
+    int64_t as_of; /* active jobs count up to here */
+    enum timeline_unit unit;
+    const struct rolled_cluster *clusters; /* how far each is rolled up, for sreport_compare() */
+    uint32_t n_clusters;
+    bool distrusts_summaries; /* read every job's record */
+};
+
+/*
+ * A job that is impossible, or whose record is damaged, is counted as left out. Fails as
+ * query_scan() does: with damaged summaries, nobody can tell what is missing.
+ */
+int totals_compute(const struct totals_request *request, struct txn *txn,
+                   struct totals **ret_totals);
+
+struct totals *totals_ref(const struct totals *totals);
 void totals_unref(struct totals *totals);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Totals, totals_unref)

@@ -1,0 +1,167 @@
+#include "cache/totals/facts.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Two years of a petabyte, in MiB-seconds. It leaves room for sums. */
+#define MAX_TRES_SECONDS (UINT64_C(1) << 56)
+
+struct label_tres {
+    struct column_count *counts; /* NULL until parsed */
+    uint32_t n_counts;
+};
+
+void facts_reader_clear(struct facts_reader *reader)
+{
+    g_clear_pointer(&reader->labels, g_array_unref);
+    arena_clear(&reader->scratch);
+}
+
+static struct label_tres parse_label(struct facts_reader *reader, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit_set(text, ",=", -1);
+    struct label_tres tres = {.n_counts = g_strv_length(parts) / 2};
+    tres.counts = arena_new(reader->arena, struct column_count, tres.n_counts);
+    for (size_t i = 0; i < tres.n_counts; i++)
+        tres.counts[i] = (struct column_count){
+            .column = columns_find(reader->columns, reader->arena, parts[2 * i]),
+            .count = g_ascii_strtoull(parts[2 * i + 1], NULL, 10),
+        };
+    return tres;
+}
+
+static const struct label_tres *label_tres(struct facts_reader *reader, uint32_t label)
+{
+    static const struct label_tres none;
+    if (label == 0)
+        return &none;
+    if (!reader->labels)
+        reader->labels = g_array_new(false, true, sizeof(struct label_tres));
+    if (label >= reader->labels->len ||
+        !g_array_index(reader->labels, struct label_tres, label).counts) {
+        const char *text = store_label_text(reader->txn, label);
+        g_array_set_size(reader->labels, MAX(reader->labels->len, label + 1));
+        g_array_index(reader->labels, struct label_tres, label) = parse_label(reader, text);
+    }
+    return &g_array_index(reader->labels, struct label_tres, label);
+}
+
+static bool read_summary(struct facts_reader *reader, const struct summary *summary,
+                         struct facts *facts)
+{
+    const bool needs_model =
+        summary->energy_method == METHOD_NONE && reader->site->config->n_powers > 0;
+    if (!(summary->flags & SUMMARY_PLAIN) || needs_model || reader->distrusts_summaries)
+        return false;
+    const struct label_tres *others = label_tres(reader, summary->other_tres);
+
+    reader->holding = (struct holding){
+        .tenure = summary_tenure(summary),
+        .fixed =
+            {
+                [COLUMN_CPU] = summary->cpus,
+                [COLUMN_MEM] = summary->mem_mib,
+                [COLUMN_NODE] = summary->nodes,
+                [COLUMN_BILLING] = summary->billing,
+            },
+        .gpus = summary->gpus,
+        .others = others->counts,
+        .n_others = others->n_counts,
+        .associated = true,
+    };
+    facts->holdings = &reader->holding;
+    facts->n_holdings = 1;
+    facts->efficiency = summary_efficiency(summary);
+    facts->job = NULL;
+    facts->flat = (struct flat_energy){summary->energy_method, summary->node_j, summary->gpus > 0};
+    return true;
+}
+
+static struct holding run_holding(struct facts_reader *reader, const struct run *run)
+{
+    const struct tres *tres = &run->allocated;
+    struct column_count *others = arena_new(&reader->scratch, struct column_count, tres->n_others);
+    for (uint32_t i = 0; i < tres->n_others; i++)
+        others[i] = (struct column_count){
+            .column = columns_find(reader->columns, reader->arena, tres->others[i].name),
+            .count = tres->others[i].count,
+        };
+    return (struct holding){
+        .tenure = run_tenure(run, reader->as_of),
+        .fixed =
+            {
+                [COLUMN_CPU] = tres->cpus,
+                [COLUMN_MEM] = tres->mem_mib,
+                [COLUMN_NODE] = tres->nodes,
+                [COLUMN_BILLING] = tres->billing,
+            },
+        .gpus = tres_gpus(tres),
+        .others = others,
+        .n_others = tres->n_others,
+        .associated = run->association != 0,
+    };
+}
+
+static int read_record(struct facts_reader *reader, uint32_t number, struct facts *facts)
+{
+    arena_reset(&reader->scratch);
+    const struct job *job = &reader->job;
+    const int r = store_get_job(reader->txn, number, &reader->scratch, &reader->job);
+    if (r < 0)
+        return r == -ENOENT ? -EBADMSG : r;
+
+    struct holding *holdings = arena_new(&reader->scratch, struct holding, job->n_runs);
+    for (uint32_t i = 0; i < job->n_runs; i++)
+        holdings[i] = run_holding(reader, &job->runs[i]);
+    *facts = (struct facts){.holdings = holdings, .n_holdings = job->n_runs, .job = job};
+    if (!job_is_active(job))
+        facts->efficiency = run_efficiency(job_last_run(job), reader->as_of);
+    return 0;
+}
+
+static bool is_possible(const struct holding *holding)
+{
+    uint64_t most = holding->gpus;
+    for (uint32_t i = 0; i < COLUMN_FIXED_COUNT; i++)
+        most = MAX(most, holding->fixed[i]);
+    for (uint32_t i = 0; i < holding->n_others; i++)
+        most = MAX(most, holding->others[i].count);
+    uint64_t product;
+    return !__builtin_mul_overflow(most, period_length_s(holding->tenure.held), &product) &&
+           product <= MAX_TRES_SECONDS;
+}
+
+int facts_read(struct facts_reader *reader, const struct summary *summary, struct facts *ret_facts)
+{
+    if (!read_summary(reader, summary, ret_facts)) {
+        const int r = read_record(reader, summary->number, ret_facts);
+        if (r < 0)
+            return r;
+    }
+    for (uint32_t i = 0; i < ret_facts->n_holdings; i++)
+        if (!is_possible(&ret_facts->holdings[i]))
+            return -ERANGE;
+    return 0;
+}
+
+struct energy facts_energy(const struct facts_reader *reader, const struct facts *facts,
+                           struct period period)
+{
+    if (facts->job)
+        return job_energy(facts->job, reader->site, period, reader->as_of);
+    return flat_energy_clip(facts->flat, facts->holdings->tenure, reader->site, period);
+}
+
+void holding_add_seconds(const struct holding *holding, struct period period, struct arena *arena,
+                         struct tres_seconds *sum)
+{
+    const uint64_t held_s = tenure_held_s(holding->tenure, period);
+    const uint64_t active_s =
+        holding->tenure.suspended_s > 0 ? tenure_active_s(holding->tenure, period) : held_s;
+    for (uint32_t i = 0; i < COLUMN_FIXED_COUNT; i++)
+        tres_seconds_add(sum, arena, i,
+                         (int64_t)(holding->fixed[i] * (i == COLUMN_CPU ? active_s : held_s)));
+    for (uint32_t i = 0; i < holding->n_others; i++)
+        tres_seconds_add(sum, arena, holding->others[i].column,
+                         (int64_t)(holding->others[i].count * held_s));
+}

@@ -1,0 +1,91 @@
+#include "cache/totals/ranking.h"
+
+#include "backend/model/job_name.h"
+
+#include <stdlib.h>
+
+static bool is_worse(const struct ranked *a, const struct ranked *b)
+{
+    return a->merit != b->merit ? a->merit < b->merit : a->tiebreak < b->tiebreak;
+}
+
+void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary *summary)
+{
+    const struct ranked job = {
+        .merit = merit,
+        .tiebreak = (uint64_t)summary->name_id << 32 | summary->name_index,
+        .number = summary->number,
+    };
+    struct ranked *heap = ranking->heap;
+    uint32_t hole = 0;
+    if (ranking->n_jobs < ranking->limit) {
+        for (hole = ranking->n_jobs++; hole > 0 && is_worse(&job, &heap[(hole - 1) / 2]);
+             hole = (hole - 1) / 2)
+            heap[hole] = heap[(hole - 1) / 2];
+    } else {
+        if (!is_worse(&heap[0], &job))
+            return;
+        for (uint32_t child = 1; child < ranking->n_jobs; hole = child, child = 2 * hole + 1) {
+            if (child + 1 < ranking->n_jobs && is_worse(&heap[child + 1], &heap[child]))
+                child++;
+            if (!is_worse(&heap[child], &job))
+                break;
+            heap[hole] = heap[child];
+        }
+    }
+    heap[hole] = job;
+}
+
+static int best_first(const void *a, const void *b)
+{
+    return is_worse(a, b) - is_worse(b, a);
+}
+
+void ranking_sort(struct ranking *ranking)
+{
+    qsort(ranking->heap, ranking->n_jobs, sizeof *ranking->heap, best_first);
+}
+
+struct job_group job_group_of(uint32_t owner, const struct summary *summary)
+{
+    const bool is_array = summary->name_kind == JOB_NAME_TASK;
+    return (struct job_group){owner, is_array ? summary->name_id : summary->name_hash, is_array};
+}
+
+bool job_group_equal(struct job_group a, struct job_group b)
+{
+    return a.key == b.key && a.owner == b.owner && a.is_array == b.is_array;
+}
+
+void group_votes_add(struct group_votes *votes, struct job_group group, double weight)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t hash = ((uint64_t)group.owner << 32 | group.key) * golden_ratio;
+    struct group_vote *slot = &votes->slots[hash >> (64 - GROUP_SLOT_BITS)];
+    slot->lead += job_group_equal(slot->group, group) ? weight : -weight;
+    if (slot->lead < 0)
+        *slot = (struct group_vote){group, -slot->lead};
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    const struct group_vote *x = a;
+    const struct group_vote *y = b;
+    if (x->lead != y->lead)
+        return x->lead < y->lead ? 1 : -1;
+    return (x->group.key > y->group.key) - (x->group.key < y->group.key);
+}
+
+uint32_t group_votes_best(struct group_votes *votes, struct job_group *groups, uint32_t limit)
+{
+    size_t n_used = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(votes->slots); i++)
+        if (votes->slots[i].lead > 0)
+            votes->slots[n_used++] = votes->slots[i];
+    qsort(votes->slots, n_used, sizeof *votes->slots, heaviest_first);
+
+    const uint32_t n_groups = (uint32_t)MIN(n_used, limit);
+    for (uint32_t i = 0; i < n_groups; i++)
+        groups[i] = votes->slots[i].group;
+    return n_groups;
+}

@@ -1,0 +1,54 @@
+/* The best few of any number of jobs, or of their groups, in constant memory. */
+#pragma once
+
+#include "cache/query/summary.h"
+
+enum {
+    RANKING_MAX = 50
+};
+
+struct ranked {
+    uint64_t merit;
+    uint64_t tiebreak; /* the higher wins */
+    uint32_t number;
+};
+
+/* Begin with `{.limit = N}`. */
+struct ranking {
+    uint32_t limit;
+    uint32_t n_jobs;
+    struct ranked heap[RANKING_MAX]; /* the worst is first, until ranking_sort() */
+};
+
+void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary *summary);
+/* Puts the best first. No job may be offered afterwards. */
+void ranking_sort(struct ranking *ranking);
+
+/* The tasks of one array, or one owner's other jobs of one name. */
+struct job_group {
+    uint32_t owner; /* as in struct match */
+    uint32_t key;   /* the array's id, or the name's hash */
+    bool is_array;
+};
+
+struct job_group job_group_of(uint32_t owner, const struct summary *summary);
+bool job_group_equal(struct job_group a, struct job_group b);
+
+enum {
+    GROUP_SLOT_BITS = 10
+};
+
+/*
+ * Groups share slots, and fight for them by weight (Boyer and Moore's majority vote). So a group
+ * that outweighs the others of its slot together is certain to be left there. Begin with {0}.
+ */
+struct group_votes {
+    struct group_vote {
+        struct job_group group;
+        double lead;
+    } slots[1 << GROUP_SLOT_BITS];
+};
+
+void group_votes_add(struct group_votes *votes, struct job_group group, double weight);
+/* Writes the heaviest first, and returns how many. No vote may be added afterwards. */
+uint32_t group_votes_best(struct group_votes *votes, struct job_group *groups, uint32_t limit);

@@ -1,0 +1,122 @@
+#include "cache/totals/tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_ACCOUNT_DEPTH = 64
+};
+
+struct usage_table usage_table_of(struct arena *arena, struct usage *const *rows, size_t n_rows)
+{
+    struct usage_table table = {.rows = arena_new(arena, struct usage *, n_rows)};
+    for (size_t i = 0; i < n_rows; i++)
+        if (rows[i])
+            table.rows[table.n_rows++] = rows[i];
+    return table;
+}
+
+static int most_billing_first(const void *a, const void *b)
+{
+    const struct usage *x = *(struct usage *const *)a;
+    const struct usage *y = *(struct usage *const *)b;
+    if (x->amounts.billing_s != y->amounts.billing_s)
+        return x->amounts.billing_s < y->amounts.billing_s ? 1 : -1;
+    if (x->amounts.gpu_s != y->amounts.gpu_s)
+        return x->amounts.gpu_s < y->amounts.gpu_s ? 1 : -1;
+    return strcmp(x->name, y->name);
+}
+
+void usage_table_sort(struct usage_table *table)
+{
+    qsort(table->rows, table->n_rows, sizeof *table->rows, most_billing_first);
+}
+
+static int by_names(const void *a, const void *b)
+{
+    const struct owner_usage *x = *(struct owner_usage *const *)a;
+    const struct owner_usage *y = *(struct owner_usage *const *)b;
+    int order = strcmp(x->cluster, y->cluster);
+    if (order == 0)
+        order = strcmp(x->account, y->account);
+    return order != 0 ? order : strcmp(x->usage.name, y->usage.name);
+}
+
+/* The account just below the gate's on the way to the owner's; or the owner's own. */
+static const char *branch_of(const struct owner_usage *owner, const struct query *query,
+                             const struct directory *directory)
+{
+    if (query_gate(query) == GATE_USER)
+        return owner->account;
+    const char *top = query_gate(query) == GATE_ALL ? "root" : query_gate_name(query);
+    const char *account = owner->account;
+    for (int depth = 0; account && depth < MAX_ACCOUNT_DEPTH; depth++) {
+        const char *parent = directory_parent(directory, owner->cluster, account);
+        if (g_strcmp0(parent, top) == 0)
+            return account;
+        account = parent;
+    }
+    return owner->account;
+}
+
+/* Sums the owners that share a name; `names` has one for each. */
+static struct usage_table group_owners(struct totals *totals, const char *const *names)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    struct usage_table table = {
+        .rows = arena_new(&totals->arena, struct usage *, totals->n_owners),
+    };
+    for (uint32_t i = 0; i < totals->n_owners; i++) {
+        struct usage *row = g_hash_table_lookup(rows, names[i]);
+        if (!row) {
+            row = table.rows[table.n_rows++] = usage_new(&totals->arena, names[i]);
+            g_hash_table_insert(rows, (char *)row->name, row);
+        }
+        usage_add(row, &totals->arena, &totals->owners[i]->usage);
+    }
+    usage_table_sort(&table);
+    return table;
+}
+
+static struct usage_table split_gpu_time(struct totals *totals)
+{
+    const struct columns *columns = &totals->columns;
+    struct usage **rows = arena_new(&totals->arena, struct usage *, columns->n_names + 1);
+    uint64_t untyped_s = totals->all.amounts.gpu_s;
+    for (uint32_t i = 0; i <= columns->n_names; i++) {
+        const bool is_rest = i == columns->n_names;
+        const char *type = is_rest ? "" : tres_gpu_type(columns->names[i]);
+        const uint64_t gpu_s =
+            is_rest ? untyped_s : (uint64_t)tres_seconds_get(&totals->all.tres, i);
+        if (!type || gpu_s == 0)
+            continue;
+        rows[i] = usage_new(&totals->arena, type);
+        rows[i]->amounts.gpu_s = gpu_s;
+        untyped_s -= MIN(untyped_s, gpu_s);
+    }
+    struct usage_table table = usage_table_of(&totals->arena, rows, columns->n_names + 1);
+    usage_table_sort(&table);
+    return table;
+}
+
+void totals_sum_owners(struct totals *totals, const struct query *query,
+                       const struct directory *directory)
+{
+    qsort(totals->owners, totals->n_owners, sizeof *totals->owners, by_names);
+
+    g_autofree const char **users = g_new(const char *, totals->n_owners);
+    g_autofree const char **accounts = g_new(const char *, totals->n_owners);
+    g_autofree const char **clusters = g_new(const char *, totals->n_owners);
+    totals->all = (struct usage){.name = "", .amounts = NO_AMOUNTS};
+    for (uint32_t i = 0; i < totals->n_owners; i++) {
+        const struct owner_usage *owner = totals->owners[i];
+        usage_add(&totals->all, &totals->arena, &owner->usage);
+        users[i] = owner->usage.name;
+        accounts[i] = branch_of(owner, query, directory);
+        clusters[i] = owner->cluster;
+    }
+    totals->users = group_owners(totals, users);
+    totals->accounts = group_owners(totals, accounts);
+    totals->clusters = group_owners(totals, clusters);
+    totals->gpu_types = split_gpu_time(totals);
+}
