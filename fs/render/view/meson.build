@@ -1,1 +1,12 @@
-fs_sources += files()
+fs_sources += files(
+  'chart.c',
+  'eff.c',
+  'energy.c',
+  'export.c',
+  'group_advice.c',
+  'recent.c',
+  'usage.c',
+  'usage_json.c',
+  'view.c',
+  'warnings.c',
+)
