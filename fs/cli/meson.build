@@ -1,1 +1,7 @@
-cli_sources += files()
+cli_sources += files(
+  'arguments.c',
+  'log.c',
+  'main.c',
+  'mount.c',
+  'mountpoint.c',
+)

@@ -33,3 +33,12 @@ renderer show_balance;
 renderer show_cluster_nodes;
 renderer show_cluster_gpus;
 renderer show_partitions; /* its argument is a comma list; -ENOENT for an unknown partition */
+
+/* links.c: each gives a link's target. */
+renderer link_me;
+renderer link_account;
+renderer link_today;
+renderer link_this_month;
+renderer link_last_month;
+renderer link_this_year;
+renderer link_running;

@@ -1,4 +1,4 @@
-fs_sources += files('format.c', 'json.c', 'render.c', 'table.c', 'text.c')
+fs_sources += files('format.c', 'json.c', 'links.c', 'render.c', 'table.c', 'text.c')
 
 subdir('job')
 subdir('view')

@@ -1,0 +1,174 @@
+#include "fs/access.h"
+
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <string.h>
+
+/* Each rank holds those before it. */
+enum rank {
+    RANK_NOBODY,
+    RANK_OPERATOR,
+    RANK_COORDINATOR,
+    RANK_MEMBER
+};
+
+bool access_is_open(const struct site *site, enum audience audience)
+{
+    const struct directory *directory = site->directory;
+    switch (audience) {
+    case AUDIENCE_ANYONE:
+        return true;
+    case AUDIENCE_GATE:
+    case AUDIENCE_OVERSEERS:
+        return site->visibility == VISIBILITY_OPEN;
+    case AUDIENCE_NODES:
+        return !directory->private_nodes;
+    case AUDIENCE_PARTITIONS:
+        return !directory->private_nodes && !directory->private_partitions;
+    case AUDIENCE_JOB_OWNER:
+        break;
+    }
+    return false;
+}
+
+static bool admits_coordinators(const struct site *site)
+{
+    return site->config->visibility != VISIBILITY_AUTO || !site->directory->no_coordinator_access;
+}
+
+static bool is_among(const char *name, const char *const *names, uint32_t n_names)
+{
+    for (uint32_t i = 0; i < n_names; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+static bool reads_account(const struct site *site, const struct user *user, const char *account,
+                          enum rank rank)
+{
+    if (rank >= RANK_COORDINATOR && admits_coordinators(site) &&
+        is_among(account, user->coordinates, user->n_coordinates))
+        return true;
+    return rank >= RANK_MEMBER && site->visibility == VISIBILITY_MEMBERS &&
+           is_among(account, user->accounts, user->n_accounts);
+}
+
+/* A uid that Slurm knows under another name has been given to someone else. */
+static uint64_t uid_of_view(const struct directory *directory, const struct door *door)
+{
+    const struct user *user = directory_user(directory, query_gate_name(door->view));
+    if (user)
+        return user->uid;
+    if (known(door->jobs_uid) && directory_user_by_uid(directory, (uint32_t)door->jobs_uid))
+        return UNKNOWN;
+    return door->jobs_uid;
+}
+
+static void add_reader(GArray *uids, uint64_t figure)
+{
+    const uint32_t uid = (uint32_t)figure;
+    if (figure > 0 && figure < UINT32_MAX)
+        g_array_append_val(uids, uid);
+}
+
+static int compare_uids(const void *a, const void *b)
+{
+    const uint32_t left = *(const uint32_t *)a;
+    const uint32_t right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* Sorted. Root needs no entry. */
+static GArray *readers_up_to(const struct site *site, const struct door *door, enum rank rank)
+{
+    const struct directory *directory = site->directory;
+    const enum gate gate = door->audience == AUDIENCE_GATE ? query_gate(door->view) : GATE_ALL;
+    GArray *uids = g_array_new(false, false, sizeof(uint32_t));
+
+    const uint64_t own_uid = gate == GATE_USER ? uid_of_view(directory, door) : UNKNOWN;
+    add_reader(uids, own_uid);
+    for (uint32_t i = 0; i < directory->n_users; i++) {
+        const struct user *user = &directory->users[i];
+        if (user->uid == own_uid)
+            continue;
+        if ((rank >= RANK_OPERATOR && user->is_operator) ||
+            (gate == GATE_ACCOUNT && reads_account(site, user, query_gate_name(door->view), rank)))
+            add_reader(uids, user->uid);
+    }
+    g_array_sort(uids, compare_uids);
+    return uids;
+}
+
+/* Where they do not all fit, a whole rank is shut out, so that nobody's access is down to luck. */
+static GArray *readers(const struct site *site, const struct door *door)
+{
+    for (enum rank rank = RANK_MEMBER;; rank--) {
+        g_autoptr(GArray) uids = readers_up_to(site, door, rank);
+        if (uids->len <= ACL_MAX_USERS)
+            return g_steal_pointer(&uids);
+    }
+}
+
+static void add_entry(GByteArray *acl, uint16_t tag, uint16_t permissions, uint32_t id)
+{
+    const struct posix_acl_xattr_entry entry = {GUINT16_TO_LE(tag), GUINT16_TO_LE(permissions),
+                                                GUINT32_TO_LE(id)};
+    g_byte_array_append(acl, (const uint8_t *)&entry, sizeof(entry));
+}
+
+GByteArray *access_acl(const struct site *site, const struct door *door, bool is_directory)
+{
+    const uint16_t may_read = is_directory ? ACL_READ | ACL_EXECUTE : ACL_READ;
+    const uint16_t others = door->passable ? ACL_EXECUTE : 0;
+    const uint32_t no_id = (uint32_t)ACL_UNDEFINED_ID;
+    const struct posix_acl_xattr_header header = {GUINT32_TO_LE(POSIX_ACL_XATTR_VERSION)};
+
+    GByteArray *acl = g_byte_array_new();
+    g_byte_array_append(acl, (const uint8_t *)&header, sizeof(header));
+    add_entry(acl, ACL_USER_OBJ, may_read, no_id);
+    g_autoptr(GArray) uids = readers(site, door);
+    for (uint32_t i = 0; i < uids->len; i++)
+        add_entry(acl, ACL_USER, may_read, g_array_index(uids, uint32_t, i));
+    add_entry(acl, ACL_GROUP_OBJ, others, no_id);
+    add_entry(acl, ACL_MASK, may_read, no_id);
+    add_entry(acl, ACL_OTHER, others, no_id);
+    return acl;
+}
+
+static void count_each(GHashTable *counts, const char *const *names, uint32_t n_names)
+{
+    for (uint32_t i = 0; i < n_names; i++) {
+        const uint32_t count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, names[i]));
+        g_hash_table_insert(counts, (void *)names[i], GUINT_TO_POINTER(count + 1));
+    }
+}
+
+GPtrArray *access_oversized_accounts(const struct site *site)
+{
+    const struct directory *directory = site->directory;
+    GPtrArray *oversized = g_ptr_array_new_with_free_func(g_free);
+    if (access_is_open(site, AUDIENCE_GATE))
+        return oversized;
+
+    /* One pass gives an upper bound for every account; only the few above it are counted. */
+    g_autoptr(GHashTable) bounds = g_hash_table_new(g_str_hash, g_str_equal);
+    uint32_t operators = 0;
+    for (uint32_t i = 0; i < directory->n_users; i++) {
+        const struct user *user = &directory->users[i];
+        operators += user->is_operator;
+        count_each(bounds, user->accounts, user->n_accounts);
+        count_each(bounds, user->coordinates, user->n_coordinates);
+    }
+    for (uint32_t i = 0; i < directory->n_accounts; i++) {
+        const char *account = directory->accounts[i];
+        if (operators + GPOINTER_TO_UINT(g_hash_table_lookup(bounds, account)) <= ACL_MAX_USERS)
+            continue;
+        g_autoptr(Query) view = query_new(GATE_ACCOUNT, account);
+        const struct door door = {AUDIENCE_GATE, view, UNKNOWN, false};
+        g_autoptr(GArray) uids = readers_up_to(site, &door, RANK_MEMBER);
+        if (uids->len > ACL_MAX_USERS)
+            g_ptr_array_add(oversized, g_strdup(account));
+    }
+    return oversized;
+}

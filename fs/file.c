@@ -1,0 +1,191 @@
+#include "fs/file.h"
+
+#include "fs/attributes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum {
+    FIRST_BUFFER_BYTES = 4000
+};
+
+/* Exports must not take the room that the store needs to grow. */
+#define SPARE_DISK_BYTES (UINT64_C(256) << 20)
+
+/* The part of a large file that no longer lies in memory. */
+typedef struct spill {
+    const struct request *request;
+    FILE *file;
+    uint64_t size_bytes;
+} Spill;
+
+static void spill_clear(struct spill *spill)
+{
+    g_clear_pointer(&spill->file, fclose);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spill, spill_clear)
+
+static int spill_open(struct spill *spill)
+{
+    const char *folder = spill->request->site->config->cache_dir;
+    const int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return -errno;
+    spill->file = fdopen(fd, "w");
+    if (spill->file)
+        return 0;
+    close(fd);
+    return -ENOMEM;
+}
+
+static int spill_append(void *data, const char *bytes, size_t size_bytes)
+{
+    struct spill *spill = data;
+    if (spill->request->fs->stopping || fuse_req_interrupted(spill->request->reply_to))
+        return -EINTR;
+    spill->size_bytes += size_bytes;
+    if (spill->size_bytes > CONTENT_MAX_BYTES)
+        return -EFBIG;
+    const int r = spill->file ? 0 : spill_open(spill);
+    if (r < 0)
+        return r;
+
+    struct statvfs disk;
+    if (fstatvfs(fileno(spill->file), &disk) < 0)
+        return -errno;
+    if ((uint64_t)disk.f_bavail * disk.f_frsize < SPARE_DISK_BYTES)
+        return -ENOSPC;
+    if (fwrite(bytes, 1, size_bytes, spill->file) != size_bytes || fflush(spill->file) != 0)
+        return -errno;
+    return 0;
+}
+
+static int spill_finish(struct spill *spill, const GString *rest, GBytes **ret_bytes)
+{
+    const int r = spill_append(spill, rest->str, rest->len);
+    if (r < 0)
+        return r;
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fileno(spill->file), false, NULL);
+    if (!mapped)
+        return -ENOMEM;
+    *ret_bytes = g_mapped_file_get_bytes(mapped);
+    return 0;
+}
+
+int file_render(struct request *request, const struct entry *entry, const struct job *job,
+                const char *argument, struct content *ret_content)
+{
+    int r = entry->lane == LANE_LIVE || entry->is_link ? 0 : request_read(request);
+    if (r < 0)
+        return r;
+
+    g_autoptr(GString) out = g_string_sized_new(FIRST_BUFFER_BYTES);
+    g_auto(Spill) spill = {.request = request};
+    struct render render = {
+        .out = out,
+        .arena = &request->arena,
+        .cache = request->fs->cache,
+        .txn = request->txn,
+        .site = request->site,
+        .progress = cache_progress(request->fs->cache),
+        .now = request->now,
+        .job = job,
+        .query = job ? NULL : request->place->view,
+        .argument = argument,
+        .spill = entry->lane == LANE_WORKER ? NULL : spill_append,
+        .spill_data = &spill,
+    };
+    r = entry->show(&render);
+    if (r < 0)
+        return r;
+
+    struct content content = {.shelf = SHELF_MEMORY, .mtime_us = g_get_real_time()};
+    if (spill.file) {
+        content.shelf = SHELF_DISK;
+        r = spill_finish(&spill, out, &content.bytes);
+        if (r < 0)
+            return r;
+    } else {
+        content.bytes = g_bytes_new(out->str, out->len);
+    }
+    if (job) {
+        content.shelf = job_is_active(job) ? SHELF_MEMORY : SHELF_STEADY;
+        content.mtime_us = job_mtime(job) * G_USEC_PER_SEC;
+        content.job_uid = job_last_run(job)->uid;
+    }
+    size_t size_bytes = 0;
+    const void *bytes = g_bytes_get_data(content.bytes, &size_bytes);
+    content.hash = XXH3_64bits_withSeed(bytes, size_bytes, request->fs->hash_seed);
+    *ret_content = content;
+    return 0;
+}
+
+/* A job's files are the same in every view. */
+static uint64_t content_id(struct node node)
+{
+    if (node.job)
+        node.place = 0;
+    return node_id(node);
+}
+
+struct fuse_entry_param file_offer(struct request *request, const struct place *place,
+                                   struct node node, const struct content *content)
+{
+    node.version = content->hash;
+    contents_put(request->fs->contents, content_id(node), content, request->uid);
+    if (content->shelf != SHELF_STEADY)
+        contents_count_lookups(request->fs->contents, content_id(node), 1);
+    return describe_file(request, place, node, content);
+}
+
+int file_offer_of_job(struct request *request, const struct entry *entry, const struct job *job,
+                      struct fuse_entry_param *ret_found)
+{
+    g_auto(Content) content = {0};
+    const int r = file_render(request, entry, job, NULL, &content);
+    if (r < 0)
+        return r;
+    const struct node node = {request->node.place, entry, job->number, 0};
+    *ret_found = file_offer(request, request->place, node, &content);
+    const bool steady = !job_is_active(job) && is_announced(request, request->node, job);
+    ret_found->entry_timeout = steady ? KEEP_LONG_S : KEEP_BRIEFLY_S;
+    return 0;
+}
+
+/*
+ * Only a job's file is rendered again. Reads share a few slots in the kernel, so one that waited in
+ * a lane would hold up everyone's.
+ */
+int file_recall(struct request *request, struct content *ret_content)
+{
+    struct node node = request->node;
+    if (contents_get(request->fs->contents, content_id(node), ret_content))
+        return 0;
+    if (!node.job)
+        return -ESTALE;
+
+    struct job job;
+    g_auto(Content) content = {0};
+    int r = request_job(request, &job);
+    if (r == 0)
+        r = file_render(request, node.entry, &job, NULL, &content);
+    if (r < 0)
+        return r == -ENOENT ? -ESTALE : r;
+    node.version = content.hash;
+    if (node_id(node) != request->id)
+        return -ESTALE;
+
+    contents_put(request->fs->contents, content_id(node), &content, request->uid);
+    *ret_content = content;
+    content.bytes = NULL;
+    return 0;
+}
+
+void file_forget(struct fs *fs, struct node node, uint64_t lookups)
+{
+    contents_count_lookups(fs->contents, content_id(node), -(int64_t)lookups);
+}

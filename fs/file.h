@@ -1,0 +1,21 @@
+/* From a row of the tree to bytes that the kernel can read. */
+#pragma once
+
+#include "fs/request.h"
+
+/* Runs the row's renderer. `job` is NULL outside a job's directory. */
+int file_render(struct request *request, const struct entry *entry, const struct job *job,
+                const char *argument, struct content *ret_content);
+
+/* Keeps the bytes for the reads that follow, and describes them. The kernel must then be told. */
+struct fuse_entry_param file_offer(struct request *request, const struct place *place,
+                                   struct node node, const struct content *content);
+
+/* Renders and offers a file of the job whose directory the request names. */
+int file_offer_of_job(struct request *request, const struct entry *entry, const struct job *job,
+                      struct fuse_entry_param *ret_found);
+
+/* The version that the request names. -ESTALE if it was dropped and cannot be had again. */
+int file_recall(struct request *request, struct content *ret_content);
+
+void file_forget(struct fs *fs, struct node node, uint64_t lookups);

@@ -1,0 +1,50 @@
+#include "fs/render/files.h"
+
+/* The one reply that depends on who asks. The kernel never caches a link's target. */
+int link_me(struct render *render)
+{
+    g_string_append_printf(render->out, "users/%s", render->argument);
+    return 0;
+}
+
+int link_account(struct render *render)
+{
+    g_string_append_printf(render->out, "../../../accounts/%s", render->argument);
+    return 0;
+}
+
+static int link_date(struct render *render, int32_t months_ahead, const char *format)
+{
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(render->now);
+    g_autoptr(GDateTime) local = g_date_time_to_timezone(utc, render->site->zone);
+    g_autoptr(GDateTime) then = g_date_time_add_months(local, months_ahead);
+    g_autofree char *text = g_date_time_format(then, format);
+    g_string_append(render->out, text);
+    return 0;
+}
+
+int link_today(struct render *render)
+{
+    return link_date(render, 0, "%Y-%m-%d");
+}
+
+int link_this_month(struct render *render)
+{
+    return link_date(render, 0, "%Y-%m");
+}
+
+int link_last_month(struct render *render)
+{
+    return link_date(render, -1, "%Y-%m");
+}
+
+int link_this_year(struct render *render)
+{
+    return link_date(render, 0, "%Y");
+}
+
+int link_running(struct render *render)
+{
+    g_string_append(render->out, "state=RUNNING");
+    return 0;
+}

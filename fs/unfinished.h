@@ -1,0 +1,24 @@
+/* Renderers that are not written yet. Their files are absent from the tree. */
+#pragma weak show_job_eff
+#pragma weak show_job_billing
+#pragma weak show_job_energy
+#pragma weak show_job_info
+#pragma weak show_job_json
+#pragma weak show_job_nodes
+#pragma weak show_job_top
+#pragma weak show_cluster_energy
+#pragma weak show_view_usage
+#pragma weak show_view_usage_json
+#pragma weak show_view_eff
+#pragma weak show_view_energy
+#pragma weak show_view_recent
+#pragma weak show_jobs_tsv
+#pragma weak show_jobs_jsonl
+#pragma weak show_usage_tsv
+#pragma weak show_report
+#pragma weak show_readme
+#pragma weak show_status
+#pragma weak show_balance
+#pragma weak show_cluster_nodes
+#pragma weak show_cluster_gpus
+#pragma weak show_partitions
