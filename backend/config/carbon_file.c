@@ -73,7 +73,8 @@ static int find_first_row(struct layout *layout, GError **error)
         const bool has_amount = row_holds(sheet, row, is_amount);
         if (row_holds(sheet, row, is_date) && (has_amount || row_holds(sheet, next, is_date))) {
             layout->first_row = row;
-            layout->width = MAX(sheet_width(sheet, row), sheet_width(sheet, row > 0 ? row - 1 : 0));
+            const bool has_header = row > 0 && sheet_width(sheet, row - 1) > 1;
+            layout->width = sheet_width(sheet, has_header ? row - 1 : row);
             return 0;
         }
     }

@@ -227,6 +227,10 @@ static int apply_option(struct loaded *loaded, const char *option, GError **erro
 {
     g_auto(GStrv) parts = g_strsplit(option, "=", 2);
     const char *name = parts[0] ? parts[0] : "";
+    if (!g_utf8_validate(option, -1, NULL) || strchr(option, '\n')) {
+        g_autofree char *escaped = g_strescape(name, NULL);
+        return failure(error, EINVAL, "option %.60s: not one line of UTF-8 text", escaped);
+    }
     const struct config_key *key = g_str_has_prefix(name, "sampler.")
                                        ? config_key_find(SECTION_SAMPLER, strchr(name, '.') + 1)
                                        : config_key_find(SECTION_GLOBAL, name);

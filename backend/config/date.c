@@ -215,7 +215,7 @@ int month_day_parse(const char *text, enum date_order order, struct month_day *r
     for (size_t i = 0; i < G_N_ELEMENTS(completions); i++) {
         g_autofree char *whole = g_strconcat(completions[i][0], text, completions[i][1], NULL);
         g_autoptr(GMatchInfo) match = match_date(whole);
-        if (!match || part(match, "epoch", NULL) || (i == 1 && strpbrk(text, "./")))
+        if (!match || part(match, "epoch", NULL) || (i == 1 && !strchr(text, '-')))
             continue;
 
         struct month_day day;

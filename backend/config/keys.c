@@ -75,7 +75,7 @@ static int set_count(const struct assignment *assignment, GError **error)
 static int set_text(const struct assignment *assignment, GError **error)
 {
     const char *text = assignment->text;
-    if (!g_utf8_validate(text, -1, NULL) || input_matches("[\\p{Cc}\uFFFD]", text))
+    if (input_matches("[\\p{Cc}\uFFFD]", text))
         return failure(error, EINVAL, "the value is not plain UTF-8 text");
     if (g_utf8_strlen(text, -1) > MAX_TEXT_CHARACTERS)
         return failure(error, EINVAL, "longer than %d characters", MAX_TEXT_CHARACTERS);
@@ -102,7 +102,7 @@ static int set_carbon(const struct assignment *assignment, GError **error)
     const char *text = assignment->text;
     config->carbon_g_per_kwh = NAN;
     config->carbon_file = NULL;
-    if (g_utf8_validate(text, -1, NULL) && input_matches("^[-+.,\\d][-+.,\\de ]*(g/kwh|g)?$", text))
+    if (input_matches("^[-+.,\\d][-+.,\\de ]*(g/kwh|g)?$", text))
         return config_number(text, 0, CARBON_MAX_G_PER_KWH, &config->carbon_g_per_kwh, error);
     return set_path(assignment, error);
 }
@@ -114,8 +114,7 @@ static int set_zone(const struct assignment *assignment, GError **error)
     if (unsets(assignment))
         return 0;
     /* GLib would also take any file, and read "UTC+2" as POSIX does: two hours west. */
-    if (g_regex_match_simple("^([A-Za-z_]+(/[-+\\w]+)*|[-+]\\d\\d(:?\\d\\d)?)$", assignment->text,
-                             G_REGEX_RAW, 0))
+    if (input_matches("^([a-z_]+(/[-+\\w]+)*|[-+]\\d\\d(:?\\d\\d)?)$", assignment->text))
         *zone = g_time_zone_new_identifier(assignment->text);
     if (!*zone)
         return failure(error, EINVAL, "\"%.60s\" is not a time zone such as Europe/Zurich or UTC",

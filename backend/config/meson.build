@@ -4,6 +4,7 @@ backend_sources += files(
   'config.c',
   'date.c',
   'input.c',
+  'inventory.c',
   'keys.c',
   'number.c',
   'private_folder.c',

@@ -1,1 +1,8 @@
-fs_sources += files()
+fs_sources += files(
+  'balance.c',
+  'capacity.c',
+  'nodes.c',
+  'partitions.c',
+  'readme.c',
+  'standing.c',
+)
