@@ -178,8 +178,18 @@ static int read_heading(struct arena *arena, const char *group, struct heading *
     return failure(error, EINVAL, "unknown section; see acctfs.conf(5)");
 }
 
-/* Reads either the global section or all the others, whose dates depend on global keys. */
-static int read_sections(struct loaded *loaded, GKeyFile *file, bool global, GError **error)
+/* Options override the first pass, and the dates of the second depend on both. */
+enum pass {
+    PASS_SETTINGS,
+    PASS_RECORDS
+};
+
+static enum pass pass_of(enum section section)
+{
+    return section == SECTION_GLOBAL || section == SECTION_SAMPLER ? PASS_SETTINGS : PASS_RECORDS;
+}
+
+static int read_sections(struct loaded *loaded, GKeyFile *file, enum pass pass, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
@@ -187,7 +197,7 @@ static int read_sections(struct loaded *loaded, GKeyFile *file, bool global, GEr
     for (char **group = groups; *group; group++) {
         struct heading heading = {SECTION_COUNT, ""};
         int r = read_heading(&loaded->arena, *group, &heading, error);
-        if (r == 0 && (heading.section == SECTION_GLOBAL) != global)
+        if (r == 0 && pass_of(heading.section) != pass)
             continue;
         if (r == 0 && heading.section == SECTION_POWER)
             r = read_power(loaded, file, *group, error);
@@ -290,7 +300,7 @@ static int fill(struct loaded *loaded, GError **error)
 
     int r = config->path ? open_file(config->path, file, error) : 0;
     if (r == 0)
-        r = read_sections(loaded, file, true, error);
+        r = read_sections(loaded, file, PASS_SETTINGS, error);
     if (r == 0 && !loaded->given_path)
         leave_site_cache(config);
     for (char **option = loaded->options; r == 0 && option && *option; option++) {
@@ -299,7 +309,7 @@ static int fill(struct loaded *loaded, GError **error)
             return refused;
     }
     if (r == 0)
-        r = read_sections(loaded, file, false, error);
+        r = read_sections(loaded, file, PASS_RECORDS, error);
     if (r < 0)
         g_prefix_error(error, "%s: ", config->path);
     return r;
