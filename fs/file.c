@@ -173,7 +173,7 @@ int file_recall(struct request *request, struct content *ret_content)
     int r = request_job(request, &job);
     if (r == 0)
         r = file_render(request, node.entry, &job, NULL, &content);
-    if (r < 0)
+    if (r != 0)
         return r == -ENOENT ? -ESTALE : r;
     node.version = content.hash;
     if (node_id(node) != request->id)

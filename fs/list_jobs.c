@@ -67,7 +67,7 @@ static int gather_jobs(struct request *request, GBytes **ret_listing)
     if (r == 0)
         r = query_scan(request->place->view, request->txn, request->site, request->now, add_job,
                        &gathering);
-    if (r < 0)
+    if (r != 0)
         return r;
     g_array_sort(jobs, compare_numbers);
     const size_t size_bytes = jobs->len * sizeof(struct listed);

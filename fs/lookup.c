@@ -77,7 +77,7 @@ static int look_up_job_file(struct request *request, const struct entry *entry)
     if (r == 0)
         r = is_present(request, entry, &job) ? file_offer_of_job(request, entry, &job, &found)
                                              : -ENOENT;
-    return r < 0 ? r : reply(request, &found);
+    return r == 0 ? reply(request, &found) : r;
 }
 
 static int check_owner(struct request *request, enum owner_kind kind)
@@ -202,7 +202,7 @@ static int look_up_link(struct request *request, const struct entry *entry, stru
     int r = link_measure(request, entry, request->name, &target);
     if (r == 0)
         r = enter(request, wanted, &place);
-    if (r < 0)
+    if (r != 0)
         return r;
     const struct node node = {.place = place->slot, .entry = entry};
     struct fuse_entry_param found = describe_file(request, place, node, &target);
@@ -226,7 +226,7 @@ static int look_up_file(struct request *request, const struct entry *entry, stru
     g_autoptr(Place) place = NULL;
     if (r == 0)
         r = enter(request, wanted, &place);
-    if (r < 0)
+    if (r != 0)
         return r;
 
     const struct node node = {.place = place->slot, .entry = entry};

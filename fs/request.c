@@ -25,7 +25,7 @@ void request_run(struct request *request)
     int r = prepare(request);
     if (r == 0)
         r = request->handle(request);
-    if (r < 0)
+    if (r != 0)
         fuse_reply_err(request->reply_to, r == -EBADMSG ? EIO : -r);
 
     txn_abort(request->txn);
@@ -77,7 +77,7 @@ int request_job(struct request *request, struct job *job)
     int r = request_read(request);
     if (r == 0)
         r = store_get_job(request->txn, request->node.job, &request->arena, job);
-    if (r < 0)
+    if (r != 0)
         return r;
     const struct run *run = job_last_run(job);
     return query_holds_owner(request->place->view, request->site, run->cluster, run->user,

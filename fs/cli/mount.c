@@ -112,7 +112,7 @@ int mount_and_serve(const struct arguments *arguments, const struct config *conf
     int r = mountpoint_prepare(mountpoint, config->cache_dir, &path, error);
     if (r == 0)
         r = leave_folder(error);
-    if (r < 0)
+    if (r != 0)
         return r;
     const int parent = arguments->foreground ? 0 : fork_daemon(error);
     if (parent < 0)

@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+# Who may read what. Root reads everything first, so each answer comes from caches it warmed.
+
+load helpers
+
+# ana owns the job, in chem. ben is in chem too; cora coordinates science, above it; olga is an
+# operator; otto is none of these.
+PEOPLE=(ana ben cora olga otto)
+
+setup_file() {
+    JOB=$(run_job ana --wrap true)
+    export JOB
+    echo 'visibility = open' >"$CLUSTER_DIR/acctfs.conf"
+    mount_acctfs -c "$CLUSTER_DIR/acctfs.conf"
+    wait_current
+}
+
+set_visibility() {
+    echo "visibility = $1" >"$CLUSTER_DIR/acctfs.conf"
+    kill -HUP "$(acctfs_pid)"
+    wait_until field_matches "$MNT/status" Visibility "^${2:-$1}"
+}
+
+# admitted COMMAND...: those for whom it works. Any failure but EACCES shows as itself.
+admitted() {
+    local person printed names=()
+    bounded "$@" >/dev/null
+    for person in "${PEOPLE[@]}"; do
+        if printed=$(as "$person" "$@" 2>&1); then
+            names+=("$person")
+        elif [[ $printed != *'Permission denied'* ]]; then
+            names+=("$person:$printed")
+        fi
+    done
+    echo "${names[*]}"
+}
+
+# assert_readers VIEW NAMES
+assert_readers() {
+    local view=$MNT/$1
+    assert_equal "cat $1: $(admitted cat "$view/jobs/$JOB/eff")" "cat $1: $2"
+    assert_equal "ls $1: $(admitted ls "$view/jobs")" "ls $1: $2"
+    assert_equal "stat $1: $(admitted stat "$view/jobs/$JOB/billing")" "stat $1: $2"
+    assert_equal "totals $1: $(admitted cat "$view/state=CD/usage")" "totals $1: $2"
+}
+
+# assert_mode USER_READERS ACCOUNT_READERS OVERSEERS
+assert_mode() {
+    assert_readers users/ana "$1"
+    assert_readers accounts/chem "$2"
+    assert_readers all "$3"
+    assert_equal "$(admitted ls "$MNT/users")" "$3"
+    assert_equal "$(admitted ls "$MNT/accounts")" "$3"
+    assert_equal "$(admitted cat "$MNT/cluster/energy.json")" "$3"
+    assert_equal "$(admitted cat "$MNT/README" "$MNT/status")" "${PEOPLE[*]}"
+}
+
+is_denied() {
+    assert_fails 'Permission denied' as "$@"
+}
+
+@test "open: everyone reads everything" {
+    assert_mode "${PEOPLE[*]}" "${PEOPLE[*]}" "${PEOPLE[*]}"
+}
+
+@test "members: an account opens to its members, and to coordinators above it" {
+    set_visibility members
+    assert_mode 'ana olga' 'ana ben cora olga' olga
+    assert_readers accounts/science 'cora olga'
+}
+
+@test "private: an account opens to coordinators alone" {
+    set_visibility private
+    assert_mode 'ana olga' 'cora olga' olga
+}
+
+@test "a selector cannot widen its gate" {
+    assert_equal "$(as otto ls "$MNT/me/user=ana/jobs")" ''
+    assert_equal "$(as otto ls "$MNT/me/account=chem/job=$JOB/jobs")" ''
+    assert_fails 'No such file' as otto cat "$MNT/me/jobs/$JOB/eff"
+    is_denied ana cat "$MNT/me/accounts/chem/usage"
+}
+
+@test "me leads each reader to their own view" {
+    for person in "${PEOPLE[@]}"; do
+        assert_equal "$(as "$person" readlink "$MNT/me")" "users/$person"
+    done
+    assert_equal "$(bounded setpriv --reuid 54321 readlink "$MNT/me")" users/54321
+}
+
+@test "joining and leaving an account take effect, even in a shell parked inside" {
+    set_visibility members
+    is_denied otto ls "$MNT/accounts/chem/jobs"
+    cluster accounts <<<'add user otto account=chem'
+    wait_until 60 as otto cat "$MNT/accounts/chem/jobs/$JOB/eff"
+
+    cd "$MNT/accounts/chem/state=CD/jobs"
+    as otto cat "$JOB/eff"
+    (cd / && cluster accounts <<<'delete user otto account=chem')
+    wait_until 60 is_denied otto cat "$JOB/eff"
+    is_denied otto ls
+    is_denied otto ls "$MNT/accounts/chem"
+}
+
+@test "a change of coordinator takes effect" {
+    set_visibility private
+    cluster accounts <<<$'add coordinator account=chem names=ben\ndelete coordinator account=science names=cora'
+    wait_until 60 as ben cat "$MNT/accounts/chem/usage"
+    wait_until 60 is_denied cora cat "$MNT/accounts/chem/usage"
+    cluster accounts <<<$'delete coordinator account=chem names=ben\nadd coordinator account=science names=cora'
+    wait_until 60 is_denied ben cat "$MNT/accounts/chem/usage"
+    wait_until 60 as cora cat "$MNT/accounts/chem/usage"
+}
+
+@test "auto is open while Slurm keeps nothing private, and private once it does" {
+    set_visibility auto open
+    assert_mode "${PEOPLE[*]}" "${PEOPLE[*]}" "${PEOPLE[*]}"
+    expect_diagnostic slurmdbd
+    cluster configure slurmdbd.conf PrivateData=jobs
+    cluster daemon restart slurmdbd
+    wait_until 60 field_matches "$MNT/status" Visibility '^private'
+    assert_mode 'ana olga' 'cora olga' olga
+}
+
+@test "cluster/ follows slurmctld's PrivateData" {
+    assert_equal "$(admitted cat "$MNT/cluster/nodes" "$MNT/cluster/partitions/cpu")" "${PEOPLE[*]}"
+    expect_diagnostic slurmctld
+    cluster configure slurm.conf PrivateData=nodes
+    cluster daemon restart slurmctld
+    wait_until 60 is_denied ana cat "$MNT/cluster/nodes"
+    assert_equal "$(admitted cat "$MNT/cluster/gpus")" olga
+    assert_equal "$(admitted cat "$MNT/cluster/partitions/cpu")" olga
+}
+
+@test "an account too large for an ACL shuts its members out, and status names it" {
+    set_visibility members
+    for n in {1..510}; do
+        echo "m$n:x:$((30000 + n)):100::/tmp:/bin/sh"
+    done >>/etc/passwd
+    cluster accounts <<<"add user $(echo m{1..510} | tr ' ' ,) account=chem"
+    wait_until 60 grep -E 'ACL.*chem' "$MNT/status"
+    assert_readers accounts/chem 'cora olga'
+    assert_readers users/ana 'ana olga'
+}

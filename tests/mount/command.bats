@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Starting and stopping: bad input, the background, a dead mount, and an ordinary user's own mount.
+
+load helpers
+
+setup_file() {
+    ANAS=$(run_job ana --wrap true)
+    OTTOS=$(run_job otto --wrap true)
+    export ANAS OTTOS
+    mkdir -p "$MNT"
+}
+
+# refuses REGEX ARGUMENT...: with one line, a non-zero exit, and nothing mounted.
+refuses() {
+    run bounded "$BUILD/acctfs" "${@:2}"
+    ((status == 1)) || fail "exit status $status from: ${*:2}" "$output"
+    assert_equal "${#lines[@]}: $output" "1: $output"
+    assert_match "$output" "$1"
+    ! is_mounted || fail "mounted after: ${*:2}"
+}
+
+is_unmounted() {
+    ! is_mounted
+}
+
+@test "bad input gives one line that names the cause" {
+    here=(-o "cache_dir=$CACHE")
+    refuses 'mount point'
+    refuses '--colour' --colour "$MNT"
+    refuses 'colour' "${here[@]}" -o colour=red "$MNT"
+    refuses 'poll.*soon' "${here[@]}" -o poll=soon "$MNT"
+    refuses 'visibility.*some' "${here[@]}" -o visibility=some "$MNT"
+    refuses '/no/file' "${here[@]}" -c /no/file "$MNT"
+    refuses '/no/carbon.csv' "${here[@]}" -o carbon=/no/carbon.csv "$MNT"
+    refuses '/no/nodes.csv' "${here[@]}" -o inventory=/no/nodes.csv "$MNT"
+    refuses 'chekc' "${here[@]}" chekc 2025
+    refuses '/no/folder: No such file' "${here[@]}" /no/folder
+    refuses '/etc/passwd: Not a directory' "${here[@]}" /etc/passwd
+    refuses '/etc/passwd/cache' -o cache_dir=/etc/passwd/cache "$MNT"
+    refuses 'would hide' -o "cache_dir=$MNT/cache" "$MNT"
+    SLURM_CONF=/no/slurm.conf refuses '/no/slurm.conf' "${here[@]}" "$MNT"
+}
+
+@test "without -f the command returns once the tree is there, and umount ends the daemon" {
+    # Capturing its output would wait for good if the daemon kept it open.
+    assert_equal "$(cd "$CLUSTER_DIR" && bounded "$BUILD/acctfs" -o cache_dir=cache acct 2>&1 3>&-)" ''
+    field_matches "$MNT/users/ana/jobs/$ANAS/eff" State '^COMPLETED'
+    assert_fails 'already mounted' bounded "$BUILD/acctfs" -o "cache_dir=$CACHE-2" "$MNT"
+    bounded umount "$MNT"
+    wait_until assert_fails '' pgrep -x 'acctfs(-fetch)?' --runstates R,S,D
+}
+
+@test "it mounts as fstab would have it" {
+    echo 'currency = CHF' >"$CLUSTER_DIR/acctfs.conf"
+    bounded "$BUILD/acctfs" acctfs "$MNT" -o \
+        "rw,nofail,_netdev,x-systemd.automount,config=$CLUSTER_DIR/acctfs.conf,cache_dir=$CACHE,price=1,dev,suid" 3>&-
+    field_matches "$MNT/all/jobs/$ANAS/billing" Cost CHF
+    assert_match "$(findmnt -no fstype,options "$MNT")" '^fuse.acctfs +ro,nosuid,nodev'
+    bounded umount "$MNT"
+    wait_until assert_fails '' pgrep -x acctfs --runstates R,S,D
+}
+
+@test "it starts over the mount that a killed daemon left, and stops though the mount is in use" {
+    mount_acctfs
+    bounded cat "$MNT/all/jobs/$ANAS/eff"
+    kill_daemon acct
+    is_mounted
+    mount_acctfs
+    assert_equal "$(grep -c " $MNT " /proc/self/mountinfo)" 1
+    exec {held}<"$MNT/status"
+    unmount_acctfs
+    exec {held}<&-
+}
+
+@test "an ordinary user's mount holds their own accounts, and nobody else can enter it" {
+    home=$CLUSTER_DIR/home/ana
+    export MNT=$home/mine CACHE=$home/cache AS_USER=ana
+    install -d -o ana "$MNT"
+    start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
+    wait_until as ana grep '^State: current' "$MNT/status"
+    assert_match "$(as ana cat "$MNT/me/jobs/$ANAS/eff")" 'State: COMPLETED'
+    assert_equal "$(as ana ls "$MNT/all/jobs")" "$ANAS"
+    assert_fails 'No such file' as ana ls "$MNT/all/jobs/$OTTOS"
+    assert_fails 'Permission denied' as ben cat "$MNT/status"
+    assert_equal "$(stat -c '%U %a' "$CACHE")" 'ana 700'
+
+    kill_daemon mine
+    start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
+    wait_until as ana cat "$MNT/status"
+    stop_daemon mine
+    is_unmounted
+}

@@ -1,0 +1,162 @@
+#!/usr/bin/env bats
+# What the kernel caches, what it is told to drop, and what ordinary tools see.
+
+load helpers
+
+setup_file() {
+    load_history --jobs 1200 --no-rollup
+    echo 'price = 1' >"$CLUSTER_DIR/acctfs.conf"
+    mount_acctfs -c "$CLUSTER_DIR/acctfs.conf"
+    wait_current
+    # The waiting remainder of an array is not finished, and changes with the clock.
+    export FINISHED=$MNT/all/state=finished/jobs
+}
+
+teardown() {
+    kill -CONT "$(acctfs_pid)"
+    check_diagnostics
+}
+
+counts_logged() {
+    acctfs_log | grep -c 'requests from the kernel' || true
+}
+
+more_counts_than() {
+    (($(counts_logged) > $1))
+}
+
+requests() {
+    local before
+    before=$(counts_logged)
+    kill -USR1 "$(acctfs_pid)"
+    wait_until more_counts_than "$before"
+    acctfs_log | awk '/requests from the kernel/ { count = $2 } END { print count }'
+}
+
+@test "a first grep -r costs under two requests a file, and a second needs no daemon" {
+    before=$(requests)
+    first=$(bounded grep -r 'CPU Efficiency' "$FINISHED")
+    cold=$(($(requests) - before))
+    files=$(bounded find "$FINISHED" -type f | wc -l)
+    ((files > 6000))
+    ((cold < 2 * files)) || fail "$cold requests for $files files"
+
+    kill -STOP "$(acctfs_pid)"
+    assert_equal "$(bounded grep -r 'CPU Efficiency' "$FINISHED")" "$first"
+}
+
+@test "cp, tar and rsync copy true contents" {
+    view=$MNT/all/job=100001,100002,100003
+    cd "$BATS_TEST_TMPDIR"
+    bounded cp -r "$view" by-cp
+    bounded rsync -r "$view/" by-rsync
+    mkdir by-tar
+    bounded tar -C "$view" -c . | tar -C by-tar -x
+    for copy in by-cp by-rsync by-tar; do
+        bounded diff -r "$view/jobs" "$copy/jobs"
+        bounded cmp "$view/export/jobs.tsv" "$copy/export/jobs.tsv"
+        assert_equal "$(jq .jobs "$copy/usage.json")" "$(bounded ls "$view/jobs" | wc -l)"
+        assert_equal "$(find "$copy" -type f -empty)" ''
+    done
+}
+
+@test "a file's size is its length, and a job's time is its end" {
+    id=$(run_job ana --wrap true)
+    wait_job "$id" COMPLETED
+    for file in "$MNT/users/ana/jobs/$id"/* "$MNT/README"; do
+        assert_equal "$(bounded stat -c %s "$file")" "$(bounded cat "$file" | wc -c)"
+    done
+    end=$(date -d "$(sacct_field "$id" end)" +%s)
+    assert_equal "$(bounded stat -c %Y "$MNT/users/ana/jobs/$id"{,/eff} | sort -u)" "$end"
+}
+
+@test "a cached listing gains a new job, and a job leaves the view of running ones" {
+    bounded ls "$MNT/users/ben/jobs" "$MNT/accounts/science/jobs" "$MNT/users/ben/running/jobs"
+    id=$(submit ben --wrap 'sleep 300')
+    listed() { bounded ls "$1" | grep -qx "$id"; }
+    for view in users/ben accounts/science users/ben/running; do
+        wait_until listed "$MNT/$view/jobs"
+    done
+    bounded ls "$MNT/users/ben/jobs/$id" | grep -qx top
+    is_denied() { assert_fails 'Permission denied' as "$@"; }
+    as ben cat "$MNT/users/ben/jobs/$id/top"
+    is_denied ana cat "$MNT/users/ben/jobs/$id/top"
+
+    scancel "$id"
+    wait_job "$id" CANCELLED
+    wait_until assert_fails 'No such file' bounded ls "$MNT/users/ben/running/jobs/$id"
+    assert_equal "$(bounded ls "$MNT/users/ben/running/jobs")" ''
+    refute_match "$(bounded ls "$MNT/users/ben/jobs/$id")" top
+}
+
+@test "an open file keeps its version, and a new reader gets the new one" {
+    view=$MNT/users/cleo
+    jobs=$(json "$view/usage.json" .jobs)
+    exec {held}<"$view/usage.json"
+    head=$(bounded dd bs=1 count=20 status=none <&"$held" && echo .)
+
+    run_job cleo --wrap true
+    wait_until json_true "$view/usage.json" ".jobs == $jobs + 1"
+    # Without its pages the kernel has to ask for the old version again.
+    bounded dd iflag=nocache count=0 status=none <&"$held"
+    assert_equal "$(jq .jobs <<<"${head%.}$(bounded cat <&"$held")")" "$jobs"
+}
+
+@test "a changing file read a few bytes at a time is never torn" {
+    id=$(submit dan --array=1-40%2 --wrap true)
+    for _ in {1..60}; do
+        bounded dd if="$MNT/users/dan/array=$id/usage.json" bs=7 status=none | jq .jobs
+    done >"$BATS_TEST_TMPDIR/counts"
+    scancel "$id"
+    assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/counts")" 60
+    (($(sort -u "$BATS_TEST_TMPDIR/counts" | wc -l) > 1))
+}
+
+@test "a new price reaches cached files, even one held open, and a bad configuration does not" {
+    insert_job id_job=900 user=ana state=COMPLETED time_start=2025-03-01T10:00 \
+        time_end=2025-03-01T12:00 tres_alloc=cpu=4,node=1,billing=4
+    file=$MNT/users/ana/jobs/900/billing
+    wait_until field_matches "$file" Cost '^8.00'
+    exec {held}<"$file"
+
+    echo 'price = 3' >"$CLUSTER_DIR/acctfs.conf"
+    kill -HUP "$(acctfs_pid)"
+    wait_until field_matches "$file" Cost '^24.00'
+
+    expect_diagnostic 'keeping the old configuration'
+    echo 'price = cheap' >"$CLUSTER_DIR/acctfs.conf"
+    kill -HUP "$(acctfs_pid)"
+    refused() { acctfs_log | grep 'keeping the old configuration.*price'; }
+    wait_until refused
+    field_matches "$MNT/all/jobs/900/billing" Cost '^24.00'
+}
+
+@test "the named links lead to their periods, and a recursive walk ends" {
+    assert_equal "$(bounded readlink "$MNT/all/this-year")" "$(date +%Y)"
+    assert_equal "$(bounded readlink "$MNT/all/this-month")" "$(date +%Y-%m)"
+    assert_equal "$(bounded readlink "$MNT/all/last-month")" "$(date -d "$(date +%Y-%m-15) -1 month" +%Y-%m)"
+    assert_equal "$(bounded readlink "$MNT/all/2025/today")" "$(date +%F)"
+    refute_match "$(bounded ls "$MNT/all/2025")" today
+    assert_equal "$(bounded realpath "$MNT"/users/ana/accounts/* | xargs)" "$MNT/accounts/chem $MNT/accounts/physics"
+    bounded find -L "$MNT/users/otto" -name usage
+}
+
+@test "wrong names get the documented errors" {
+    assert_fails 'No such file' bounded ls "$MNT/users/nobody-at-all"
+    assert_fails 'No such file' bounded ls "$MNT/accounts/nothing"
+    assert_fails 'No such file' bounded ls "$MNT/all/jobs/4000000"
+    assert_fails 'No such file' bounded ls "$MNT/all/usages"
+    assert_fails 'No such file' bounded ls "$MNT/all/2025/balance"
+    assert_fails 'Invalid argument' bounded ls "$MNT/all/2025-13"
+    assert_fails 'Invalid argument' bounded ls "$MNT/all/colour=red"
+    assert_equal "$(bounded ls "$MNT/all/user=nobody-at-all/jobs")" ''
+}
+
+@test "nothing can be written, even by root" {
+    cd "$MNT/all"
+    for command in 'touch 2025/eff' 'mkdir 2025/new' 'rm usage' 'mv usage eff' 'ln -s usage new' \
+        'ln usage new' 'chmod 777 usage' 'chown ana usage' 'truncate -s 0 usage' 'rmdir export'; do
+        # shellcheck disable=SC2086 # Each is a command with its arguments.
+        assert_fails 'Read-only file system' bounded $command
+    done
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# One user who asks for too much is refused, and the others are still served.
+
+load helpers
+
+setup_file() {
+    load_history --jobs 3000 --no-rollup
+    mount_acctfs
+    wait_current
+    ulimit -n 8192
+}
+
+anonymous_kib() {
+    awk '/^RssAnon/ { print $2 }' "/proc/$(acctfs_pid)/status"
+}
+
+# open_views FIRST LAST: prints how many could not be opened.
+open_views() {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    BOUND_S=200 as otto bash -c 'for ((n = $2, refused = 0; n <= $3; n++)); do
+        [[ -d $1/all/job=$n ]] || ((++refused))
+    done; echo $refused' - "$MNT" "$1" "$2"
+}
+
+@test "more views than there are slots can be opened one after another" {
+    assert_equal "$(open_views 1 10000)" 0
+    before_kib=$(anonymous_kib)
+    assert_equal "$(open_views 10001 40000)" 0
+    # A sanitizer holds freed memory back on purpose.
+    grep -q 'lib[at]san' "/proc/$(acctfs_pid)/maps" ||
+        (($(anonymous_kib) - before_kib < 8192)) || fail "grew from $before_kib to $(anonymous_kib) KiB"
+}
+
+@test "a user who holds 4,096 views open is refused more, and others are not" {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    start_daemon holder cluster as dan bash -c 'ulimit -n 8192
+        for ((n = 1; n <= 5000; n++)); do exec {fd}<"$1/all/array=$n" || break; done
+        echo "held $((n - 1))"; exec sleep 600' - "$MNT"
+    has_stopped() { daemon_log holder | grep '^held'; }
+    wait_until has_stopped
+    assert_match "$(daemon_log holder)" 'Too many open files.held 4096'
+    as ana cat "$MNT/all/array=9999/usage"
+    kill_daemon holder
+    wait_until as dan cat "$MNT/all/array=8888/usage"
+}
+
+@test "a user who holds many large files open loses their own oldest, and nobody else's" {
+    exec {mine}<"$MNT/all/export/jobs.jsonl"
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    BOUND_S=200 run as otto bash -c 'exec {first}<"$1/all/2001../export/jobs.tsv"
+        for ((n = 1; n <= 270; n++)); do exec {fd}<"$1/all/@$n../export/jobs.tsv" || exit 2; done
+        wc -l <&"$fd"; cat <&"$first"' - "$MNT"
+    jobs=$(json "$MNT/all/usage.json" .jobs)
+    assert_equal "${lines[0]}" $((jobs + 1))
+    assert_match "${lines[1]}" 'Stale file handle'
+    assert_equal "$(bounded wc -l <&"$mine")" "$jobs"
+    (($(find "/proc/$(acctfs_pid)/fd" | wc -l) < 100))
+}
+
+@test "endless unknown ids are refused, and a cached job is still served" {
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    start_daemon asker cluster as otto bash -c 'for ((n = 5000000; ; n++)); do
+        [[ ! -e $1/all/jobs/$n ]] || echo "found $n"; done' - "$MNT"
+    for id in {100001..100020}; do
+        BOUND_S=10 as ana cat "$MNT/all/job=$id/export/jobs.tsv" >/dev/null
+    done
+    BOUND_S=10 as ana cat "$MNT/all/jobs/100001/eff"
+    kill_daemon asker
+    assert_equal "$(daemon_log asker)" ''
+}
