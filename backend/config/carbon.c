@@ -1,7 +1,9 @@
 #include "backend/config/carbon.h"
 
 #include "backend/config/carbon_file.h"
+#include "backend/model/error.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -103,6 +105,9 @@ int carbon_load(const struct config *config, GTimeZone *zone, struct carbon **re
             return r;
         }
         make_spans(carbon, &g_array_index(readings, struct carbon_reading, 0), readings->len);
+        if (carbon->n_spans == 0)
+            return failure(error, ENODATA, "carbon file %s: the column of intensities is empty",
+                           carbon->path);
     }
     *ret_carbon = g_steal_pointer(&carbon);
     return 0;

@@ -11,7 +11,8 @@
 /* Where things are in one file, and how they are written. */
 struct layout {
     const struct sheet *sheet;
-    uint32_t first_row; /* of data; the header, if there is one, is the row above */
+    uint32_t first_row; /* of data */
+    GPtrArray *titles;  /* one for each column; empty without a header */
     uint32_t width;
     uint32_t time_column;
     bool clock_follows; /* the time of day has the next column to itself */
@@ -27,6 +28,7 @@ struct choice {
     const char *what;
     const char *key;
     bool (*holds)(const char *cell);
+    bool needs_title;      /* among other columns, the kind of its cells is no proof */
     const char *titles[4]; /* patterns, the most telling first */
 };
 
@@ -36,9 +38,13 @@ static bool is_amount(const char *cell)
 }
 
 static const struct choice time_choice = {
-    "time", "carbon_time_column", is_date, {"from|start|begin", "utc|gmt", "^(date|time)"}};
+    "time", "carbon_time_column", is_date, false, {"from|start|begin", "utc|gmt", "^(date|time)"}};
 static const struct choice value_choice = {
-    "carbon intensity", "carbon_column", is_amount, {"intensit|/ ?[km]wh", "co[2₂]|carbon|emiss"}};
+    "carbon intensity",
+    "carbon_column",
+    is_amount,
+    true,
+    {"intensit|/ ?[km]wh", "co[2₂]|carbon|emiss", "^(value|g)\\b"}};
 
 static const struct {
     const char *title;
@@ -52,7 +58,7 @@ static const struct {
 
 static const char *title(const struct layout *layout, uint32_t column)
 {
-    return layout->first_row > 0 ? sheet_cell(layout->sheet, layout->first_row - 1, column) : "";
+    return column < layout->titles->len ? layout->titles->pdata[column] : "";
 }
 
 static bool row_holds(const struct sheet *sheet, uint32_t row, bool (*holds)(const char *cell))
@@ -61,6 +67,25 @@ static bool row_holds(const struct sheet *sheet, uint32_t row, bool (*holds)(con
         if (holds(sheet_cell(sheet, row, column)))
             return true;
     return false;
+}
+
+/* The header is the row above the data, or the two above it if the second gives units. */
+static void read_titles(struct layout *layout)
+{
+    const struct sheet *sheet = layout->sheet;
+    const uint32_t row = layout->first_row;
+    layout->width = sheet_width(sheet, row);
+    if (row == 0 || sheet_width(sheet, row - 1) < 2)
+        return;
+
+    const bool has_units = row > 1 && sheet_width(sheet, row - 2) >= layout->width &&
+                           !row_holds(sheet, row - 2, is_date);
+    layout->width = MAX(sheet_width(sheet, row - 1), has_units ? sheet_width(sheet, row - 2) : 0);
+    for (uint32_t column = 0; column < layout->width; column++) {
+        const char *name = has_units ? sheet_cell(sheet, row - 2, column) : "";
+        char *both = g_strconcat(name, " ", sheet_cell(sheet, row - 1, column), NULL);
+        g_ptr_array_add(layout->titles, g_strstrip(both));
+    }
 }
 
 /* A title may hold a date too, but then the header follows it, and that holds none. */
@@ -73,15 +98,14 @@ static int find_first_row(struct layout *layout, GError **error)
         const bool has_amount = row_holds(sheet, row, is_amount);
         if (row_holds(sheet, row, is_date) && (has_amount || row_holds(sheet, next, is_date))) {
             layout->first_row = row;
-            const bool has_header = row > 0 && sheet_width(sheet, row - 1) > 1;
-            layout->width = sheet_width(sheet, has_header ? row - 1 : row);
+            read_titles(layout);
             return 0;
         }
     }
     return failure(error, EINVAL, "no row holds a time such as 2025-06-30 12:00, and a number");
 }
 
-/* Judges by the column's first cell that is not blank. */
+/* Judges by the column's first cell that is not blank, or else by its title. */
 static bool column_holds(const struct layout *layout, uint32_t column, const struct choice *choice)
 {
     for (uint32_t row = layout->first_row; row < sheet_rows(layout->sheet); row++) {
@@ -89,7 +113,7 @@ static bool column_holds(const struct layout *layout, uint32_t column, const str
         if (!cell_is_blank(cell))
             return choice->holds(cell);
     }
-    return false;
+    return choice->needs_title && input_matches(choice->titles[0], title(layout, column));
 }
 
 struct columns {
@@ -142,12 +166,14 @@ static int choose(const struct layout *layout, const struct choice *choice, cons
                        sheet_line(layout->sheet, layout->first_row), choice->what);
 
     struct columns left = name ? named(layout, &all, name) : all;
+    bool is_sure = name || !choice->needs_title || layout->titles->len <= 2;
     for (const char *const *pattern = choice->titles; !name && *pattern; pattern++) {
         const struct columns fewer = titled(layout, &left, *pattern);
         if (fewer.count > 0)
             left = fewer;
+        is_sure |= fewer.count > 0;
     }
-    if (left.count == 1) {
+    if (left.count == 1 && is_sure) {
         *ret_column = left.list[0];
         return 0;
     }
@@ -261,7 +287,8 @@ static int drop_repeats(GArray *readings, GError **error)
 int carbon_file_read(const struct sheet *sheet, const struct config *config, GTimeZone *zone,
                      GArray **ret_readings, GError **error)
 {
-    struct layout layout = {.sheet = sheet};
+    g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
+    struct layout layout = {.sheet = sheet, .titles = titles};
     int r = find_layout(&layout, config, error);
     if (r < 0)
         return r;

@@ -46,6 +46,7 @@ int input_read(const char *path, size_t max_bytes, char **ret_text, GError **err
     if (strlen(bytes->str) != bytes->len)
         return failure(error, EILSEQ, "not UTF-8 text (UTF-16, or a workbook?); save it as UTF-8");
 
+    g_string_replace(bytes, "\u00A0", " ", 0);
     const char *mark = "\uFEFF";
     const size_t skipped = g_str_has_prefix(bytes->str, mark) ? strlen(mark) : 0;
     *ret_text = g_utf8_make_valid(bytes->str + skipped, -1);

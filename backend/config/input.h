@@ -6,7 +6,8 @@
 
 /*
  * The whole file as valid UTF-8, without its byte-order mark; bytes that are not UTF-8 become
- * U+FFFD. Never waits on a pipe. The error does not name the file.
+ * U+FFFD, and a no-break space a plain one. Never waits on a pipe. The error does not name the
+ * file.
  */
 int input_read(const char *path, size_t max_bytes, char **ret_text, GError **error);
 

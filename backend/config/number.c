@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Each pattern takes digits, perhaps in threes, then the fraction and the exponent. */
-#define GROUPED(mark) "[1-9]\\d{0,2}(?:[" mark " '_\u2019\u00A0\u202F]\\d{3})+"
+#define GROUPED(mark) "[1-9]\\d{0,2}(?:[" mark " '_\u2019\u202F]\\d{3})+"
 #define SPELLING(group, point)                                                                     \
     "^[-+]?(?:(?:" GROUPED(group) "|\\d+)(?:" point "\\d*)?|" point "\\d+)(?:e[-+]?\\d+)?$"
 

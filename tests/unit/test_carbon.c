@@ -49,6 +49,7 @@ static void every_layout_gives_the_same_hours(void **state G_GNUC_UNUSED)
          "2025-06-30T14:00Z,2025-06-30T13:00Z,2,200\n"},
         {"unix,time,x,intensity\n1751284800.0,2025-06-30T12:00Z,1,100.5\n"
          "1751288400.0,2025-06-30T13:00Z,2,200\n"},
+        {"time,load,factor\nUTC,MW,kg/kWh\n2025-06-30 12:00,1,0.1005\n2025-06-30 13:00,2,0.2\n"},
         {"t,kg CO2/kWh\n1751284800,0.1005\n1751288400,0.2\n"},
         {"t,kg CO2/MWh\n1751284800,100.5\n1751288400,200\nt,kg CO2/MWh\n1751288400,200\n"},
         {"Datetime (UTC),Carbon gCO₂eq/kWh (direct),Carbon gCO₂eq/kWh (Life cycle),Low Carbon %\n"
@@ -133,6 +134,8 @@ static void a_refusal_names_the_column_or_the_line(void **state G_GNUC_UNUSED)
         {"t,g\n2025-06-30,1\n2025-06-30,2\n", "lines 2 and 3 give different intensities"},
         {"t,g\n2025-03-30 02:00,1\n", "line 2: set carbon_timezone"},
         {"t,g\n2025-06-30,1\n\"2025-07-01,2\n2025-07-02,3\n", "line 3: a quotation mark"},
+        {"t,lag,intensity\n2025-06-30,5,\n", "the column of intensities is empty"},
+        {"t,lag,zone\n2025-06-30,5,CH\n", "the carbon intensity is ambiguous"},
         {"t,g\n", "no row holds a time"},
         {"\n\n", "the file is empty"},
     };
