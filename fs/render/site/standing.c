@@ -1,7 +1,7 @@
 #include "fs/render/site/standing.h"
 
 #include "backend/formula/charge.h"
-#include "cache/totals/totals.h"
+#include "fs/render/view/view.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,43 +11,42 @@ enum {
     CENTURY_DAYS = 36525
 };
 
-static const struct resource {
+static const struct measure {
     const char *name;
     const char *unit;
     size_t seconds; /* where in struct amounts */
-} resources[] = {
+} measures[] = {
     {"billing", "billing-hours", offsetof(struct amounts, billing_s)},
     {"cpu", "CPU-hours", offsetof(struct amounts, cpu_s)},
     {"gres/gpu", "GPU-hours", offsetof(struct amounts, gpu_s)},
 };
 
 struct reckoning {
-    const struct render *render;
+    struct render *render;
     const struct query *account;
-    const struct resource *resource;
+    const struct measure *resource;
     struct standing standing;
     struct arena arena;
 };
 
 static int hours_within(const struct reckoning *reckoning, struct period period, double *ret_hours)
 {
-    const struct render *render = reckoning->render;
+    struct render *render = reckoning->render;
     g_autofree char *selector = g_strdup_printf("@%" PRId64 "..@%" PRId64, period.from, period.to);
     g_autoptr(Query) query = NULL;
     g_autoptr(Totals) totals = NULL;
     int r = query_narrow(reckoning->account, selector, &query);
     if (r == 0)
-        r = totals_compute(query, render->txn, render->site, render->now, render->progress.as_of,
-                           &totals);
+        r = view_totals(render, query, &totals);
     if (r < 0)
         return r;
     const uint64_t seconds =
-        G_STRUCT_MEMBER(const uint64_t, &totals->amounts, reckoning->resource->seconds);
+        G_STRUCT_MEMBER(const uint64_t, &totals->all.amounts, reckoning->resource->seconds);
     *ret_hours = (double)seconds / HOUR_S;
     return 0;
 }
 
-static double rate_of(const struct resource *resource, const struct tres *tres)
+static double rate_of(const struct measure *resource, const struct tres *tres)
 {
     const bool of_gpus = strcmp(resource->name, "gres/gpu") == 0;
     return (double)(of_gpus ? tres_gpus(tres) : tres_get(tres, resource->name));
@@ -85,7 +84,7 @@ static int add_active_job(void *data, const struct match *match)
 
 static int add_active_jobs(struct reckoning *reckoning)
 {
-    const struct render *render = reckoning->render;
+    struct render *render = reckoning->render;
     g_autoptr(Query) active = NULL;
     int r = query_narrow(reckoning->account, "state=active", &active);
     if (r == 0)
@@ -103,18 +102,17 @@ static int64_t runs_out(const struct standing *standing, int64_t now)
     return now + (int64_t)(standing->left / standing->per_day * DAY_S);
 }
 
-int account_standing(const struct render *render, const char *account,
-                     struct standing *ret_standing)
+int account_standing(struct render *render, const char *account, struct standing *ret_standing)
 {
     const struct allocation *allocation = config_allocation(render->site->config, account);
     if (!allocation)
         return -ENOENT;
 
     g_autoptr(Query) query = query_new(GATE_ACCOUNT, account);
-    struct reckoning reckoning = {.render = render, .account = query, .resource = resources};
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
-        if (strcmp(resources[i].name, allocation->resource) == 0)
-            reckoning.resource = &resources[i];
+    struct reckoning reckoning = {.render = render, .account = query, .resource = measures};
+    for (size_t i = 0; i < G_N_ELEMENTS(measures); i++)
+        if (strcmp(measures[i].name, allocation->resource) == 0)
+            reckoning.resource = &measures[i];
     struct standing *standing = &reckoning.standing;
     standing->unit = reckoning.resource->unit;
     standing->year = allocation_year(allocation, render->site->zone, render->now);
@@ -122,7 +120,9 @@ int account_standing(const struct render *render, const char *account,
 
     /* During an outage, the days since the last sync are unknown, not idle. */
     const int64_t known_until = render->progress.as_of ? render->progress.as_of : render->now;
-    const struct period lately = {known_until - (int64_t)PACE_DAYS * DAY_S, known_until};
+    /* Steady bounds let the totals be remembered. No job counts past the last sync anyway. */
+    const int64_t minute = known_until - known_until % MINUTE_S;
+    const struct period lately = {minute - (int64_t)PACE_DAYS * DAY_S, minute + MINUTE_S};
     double used_lately = 0;
     int r = hours_within(&reckoning, standing->year, &standing->used);
     if (r == 0)
