@@ -158,7 +158,7 @@ static struct energy clip_job(struct scan *scan, const struct facts *facts, stru
         .cpu_s = (uint64_t)tres->columns[COLUMN_CPU],
         .gpu_s = gpu_s,
         .billing_s = (uint64_t)tres->columns[COLUMN_BILLING],
-        .energy_j = energy.joules[LEVEL_OVERALL],
+        .energy_j = energy.joules[LEVEL_NODE],
         .cost = cost,
         .co2_g = energy.co2_g,
         .unpriced_jobs = (bool)isnan(cost),

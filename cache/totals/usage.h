@@ -63,7 +63,7 @@ struct amounts {
     uint64_t cpu_s;
     uint64_t gpu_s; /* typed or not, each GPU once */
     uint64_t billing_s;
-    uint64_t energy_j; /* figure: at the Overall level */
+    uint64_t energy_j; /* figure: at the Node level */
     double cost;
     double co2_g;
     uint64_t unpriced_jobs; /* those with time that has no price */

@@ -139,7 +139,7 @@ static void put_headline(const struct report *report)
     put_figure(out, "CPU efficiency", format_rounded(score_percent(cpu)), "%",
                coverage(report, cpu.jobs, "no finished job to measure"));
     put_figure(out, "Energy", format_rounded(kwh_of(all->energy_j)), "kWh",
-               coverage(report, totals->jobs_with_level[LEVEL_OVERALL], "no energy figures"));
+               coverage(report, totals->jobs_with_level[LEVEL_NODE], "no energy figures"));
     put_mass(out, "CO<sub>2</sub>", all->co2_g, co2_coverage(report));
     put(out, "</dl>\n");
 }
@@ -400,7 +400,7 @@ static void put_energy(const struct report *report)
     chart.colour = "s5";
     chart.values = values;
     put_chart(out, &chart);
-    put(out, "<p class=note>In kWh per ", report->slot_unit, ", with cooling</p></section>\n");
+    put(out, "<p class=note>Whole nodes, in kWh per ", report->slot_unit, "</p></section>\n");
 }
 
 static bool is_short(const struct totals *totals)

@@ -85,7 +85,7 @@ static void add_left_out(cJSON *root, const struct totals *totals)
     json_add_figure(left_out, "damaged", totals->damaged_jobs);
     json_add_figure(left_out, "impossible", totals->impossible_jobs);
     json_add_figure(left_out, "cost", all->unpriced_jobs);
-    json_add_figure(left_out, "energy_j", all->jobs - totals->jobs_with_level[LEVEL_OVERALL]);
+    json_add_figure(left_out, "energy_j", all->jobs - totals->jobs_with_level[LEVEL_NODE]);
     json_add_figure(left_out, "co2_g", all->jobs - totals->jobs_with_co2);
 }
 
