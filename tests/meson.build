@@ -1,4 +1,5 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+subdir('bench')
 subdir('history')
 subdir('unit')

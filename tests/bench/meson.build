@@ -1,0 +1,1 @@
+executable('bare-fetch', 'bare_fetch.c', dependencies: [glib, slurm])
