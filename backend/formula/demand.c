@@ -126,7 +126,8 @@ static void add_holding(struct demand *demand, const struct run *run, const stru
 
     if (run->state == STATE_TIMEOUT) {
         demand->n_timeouts++;
-        raise_to(&demand->timeout_limit_s, max_known(use->time_s.held, use->time_s.used));
+        raise_to(&demand->timeout_limit_s,
+                 known(use->time_s.held) ? use->time_s.held : use->time_s.used);
     }
     if (ran_out_of_memory(run)) {
         demand->n_out_of_memory++;

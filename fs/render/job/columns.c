@@ -181,7 +181,7 @@ static void fill_record(struct record *record, const struct render *render, cons
     record->cost = charge.cost;
 
     const struct energy energy = job_energy(job, render->site, period, as_of);
-    record->energy_j = energy.joules[LEVEL_OVERALL];
+    record->energy_j = energy.joules[LEVEL_NODE];
     record->co2_g = energy.co2_g;
     record->energy_method = method_name(energy.method);
 }
