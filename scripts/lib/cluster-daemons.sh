@@ -9,13 +9,24 @@ launch() {
         >"/run/cluster-$1.pid"
 }
 
+# On cgroup v2 slurmd takes over the group that it starts in.
+launch_slurmd() {
+    local group=/sys/fs/cgroup/system.slice/$1.service
+    if cgroup_is_v2; then
+        [[ ! -d $group ]] || find "$group" -depth -type d -delete
+        mkdir "$group"
+        echo "$BASHPID" >"$group/cgroup.procs"
+    fi
+    launch "$1" /usr/sbin/slurmd -D -N "$1"
+}
+
 launch_daemon() {
     case $1 in
     munge) launch munge munged --foreground --force --key-file="$INSIDE/munge.key" \
         --seed-file=/run/munge/seed ;;
     mariadb) launch mariadb mariadbd --defaults-file=/etc/slurm/mariadb.conf ;;
     slurmdbd | slurmctld) launch "$1" "/usr/sbin/$1" -D ;;
-    *) launch "$1" /usr/sbin/slurmd -D -N "$1" ;;
+    *) (launch_slurmd "$1") ;;
     esac
 }
 

@@ -2,6 +2,8 @@
 # What keeps the private cluster apart from the machine: cgroups, mounts and a network of its own.
 
 V1_CONTROLLERS='cpu|cpuacct|cpuset|memory|devices|freezer'
+# pids is unused, but Slurm 22.05 overlooks the last controller in the list.
+V2_CONTROLLERS='+cpu +cpuset +memory +pids'
 # The cluster's cgroups, one in each hierarchy, as the machine names them.
 CGROUPS=()
 
@@ -30,8 +32,8 @@ create_cgroups() {
         CGROUPS+=("$group")
         chmod 755 "$group"
         if cgroup_is_v2; then
-            echo +cpu +cpuset +memory >"$parent/cgroup.subtree_control" ||
-                die "cannot enable the cpu, cpuset and memory controllers in $parent"
+            echo "$V2_CONTROLLERS" >"$parent/cgroup.subtree_control" ||
+                die "cannot enable the controllers $V2_CONTROLLERS in $parent"
         elif [[ -f $group/cpuset.cpus ]]; then
             cat "$parent/cpuset.cpus" >"$group/cpuset.cpus"
             cat "$parent/cpuset.mems" >"$group/cpuset.mems"
@@ -79,6 +81,7 @@ mount_sys() {
     local dir
     mkdir /run/sys
     mount -t sysfs sysfs /run/sys
+    umount --lazy /sys
     mount -t tmpfs -o mode=755 tmpfs /sys
     for dir in /run/sys/*; do
         mount --mkdir --bind "$dir" "${dir#/run}"
@@ -104,8 +107,22 @@ mount_cgroup_v2() {
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
     mkdir /sys/fs/cgroup/{init.scope,system.slice}
     echo $$ >/sys/fs/cgroup/init.scope/cgroup.procs
-    echo +cpu +cpuset +memory >/sys/fs/cgroup/cgroup.subtree_control
-    echo +cpu +cpuset +memory >/sys/fs/cgroup/system.slice/cgroup.subtree_control
+    echo "$V2_CONTROLLERS" >/sys/fs/cgroup/cgroup.subtree_control
+    echo "$V2_CONTROLLERS" >/sys/fs/cgroup/system.slice/cgroup.subtree_control
+}
+
+# Before removing a step's groups, slurmstepd moves to the root group. On v2 only the machine's
+# true root takes processes, so here the groups stay; this removes those found empty twice running.
+sweep_cgroup_v2() {
+    local group before now=''
+    while sleep 1; do
+        before=$now now=''
+        for group in /sys/fs/cgroup/system.slice/*.scope/job_*/{step_*/,}; do
+            grep -qs '^populated 0' "$group/cgroup.events" || continue
+            now+=" $group "
+            [[ $before != *" $group "* ]] || find "$group" -depth -type d -delete 2>/dev/null || true
+        done
+    done
 }
 
 # Users may open this /dev/fuse, as they may on a machine that runs udev. The GPUs are only names.
