@@ -113,7 +113,8 @@ static void scale_gres(struct shape *shape, const char *prefix, uint64_t part, u
 {
     for (uint32_t i = 0; i < shape->n_others; i++)
         if (g_str_has_prefix(shape->others[i].name, prefix))
-            shape->others[i].count = (shape->others[i].count * part + whole - 1) / whole;
+            shape->others[i].count =
+                (uint64_t)ceil((double)(shape->others[i].count * part) / (double)whole);
 }
 
 static bool fewer_nodes(const struct demand *demand, struct suggestion *suggestion)

@@ -17,7 +17,7 @@ uint64_t spent_before(uint64_t total, struct period during, int64_t time)
     if (time >= during.to)
         return total;
     return (uint64_t)((__uint128_t)total * (uint64_t)(time - during.from) /
-                      period_length_s(during));
+                      (uint64_t)(during.to - during.from));
 }
 
 uint64_t tenure_held_s(struct tenure tenure, struct period period)

@@ -4,6 +4,10 @@
 #include <math.h>
 #include <time.h>
 
+enum {
+    MOST_DIGITS = 20
+};
+
 static const struct word unknown_word = WORD("unknown");
 
 /* A word starts as all zeros, so it stays terminated. */
@@ -12,17 +16,21 @@ static void add_char(struct word *word, char c)
     word->text[word->length++] = c;
 }
 
-static void add_digits(struct word *word, uint64_t number, int at_least)
+/* Returns how many it wrote. */
+static size_t write_digits(char *digits, uint64_t number, int at_least)
 {
     int count = 1;
-    for (uint64_t rest = number; rest >= 10; rest /= 10)
+    for (uint64_t power = 10; count < MOST_DIGITS && number >= power; power *= 10)
         count++;
     count = MAX(count, at_least);
+    for (int i = count; i > 0; number /= 10)
+        digits[--i] = (char)('0' + number % 10);
+    return (size_t)count;
+}
 
-    char *digits = word->text + word->length;
-    word->length += (uint8_t)count;
-    for (; count > 0; number /= 10)
-        digits[--count] = (char)('0' + number % 10);
+static void add_digits(struct word *word, uint64_t number, int at_least)
+{
+    word->length += (uint8_t)write_digits(word->text + word->length, number, at_least);
 }
 
 static void add_pair(struct word *word, char before, int number)
@@ -41,6 +49,14 @@ struct word format_count(uint64_t figure)
     return word;
 }
 
+void put_count(GString *out, uint64_t count)
+{
+    const size_t start = out->len;
+    put_bytes(out, (char[MOST_DIGITS]){0}, MOST_DIGITS);
+    out->len = start + write_digits(out->str + start, count, 1);
+    out->str[out->len] = '\0';
+}
+
 struct word format_fixed(double value, int decimals)
 {
     static const uint32_t scales[] = {1,      10,      100,      1000,      10000,
@@ -55,7 +71,7 @@ struct word format_fixed(double value, int decimals)
     const double fraction = scaled - (double)whole;
 
     /* Near a tie, the error of the product above could decide the rounding. */
-    if (fraction >= 1 || fabs(fraction - 0.5) < 1e-3) {
+    if (fraction >= 1 || fabs(fraction - 0.5) <= scaled * 1e-15) {
         word.length = (uint8_t)g_snprintf(word.text, sizeof(word.text),
                                           fabs(value) < 1e30 ? "%.*f" : "%.*e", decimals, value);
         return word;

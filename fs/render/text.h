@@ -73,6 +73,9 @@ static inline void put_word(GString *out, struct word word)
     put_bytes(out, word.text, word.length);
 }
 
+/* In decimal. Faster than by way of a word. */
+void put_count(GString *out, uint64_t count);
+
 /* Appends the strings as they are. */
 #define put(out, ...) put_all(out, (const char *const[]){__VA_ARGS__, NULL})
 void put_all(GString *out, const char *const *parts);

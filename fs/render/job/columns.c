@@ -209,7 +209,7 @@ static void put_cell(GString *out, const struct record *record, const struct col
         break;
     case FIGURE:
         if (known(MEMBER(uint64_t, record, column)))
-            put_word(out, format_count(MEMBER(uint64_t, record, column)));
+            put_count(out, MEMBER(uint64_t, record, column));
         break;
     case TIME:
         if (MEMBER(int64_t, record, column) != 0)

@@ -44,7 +44,7 @@ static void put_tres_count(GString *out, size_t start, const char *name, uint64_
         put_bytes(out, ",", 1);
     put_text(out, name);
     put_bytes(out, "=", 1);
-    put_word(out, format_count(count));
+    put_count(out, count);
 }
 
 void put_tres(GString *out, const struct tres *tres)
