@@ -20,6 +20,36 @@ int store_get_job(struct txn *txn, uint32_t number, struct arena *arena, struct 
     return r < 0 ? r : jobs_decode(value, arena, job);
 }
 
+struct walk {
+    job_visitor *visit;
+    void *data;
+    struct arena arena;
+};
+
+static int visit_job(void *data, MDB_val key G_GNUC_UNUSED, MDB_val value)
+{
+    struct walk *walk = data;
+    struct job job;
+    arena_reset(&walk->arena);
+    const int r = jobs_decode(value, &walk->arena, &job);
+    return r < 0 ? r : walk->visit(walk->data, &job);
+}
+
+int jobs_each_from(struct txn *txn, uint32_t number, job_visitor *visit, void *data)
+{
+    uint8_t first[sizeof(number)];
+    put_u32(first, number);
+    struct walk walk = {visit, data, {0}};
+    const int r = db_each(txn, DB_JOBS, bytes_at(first, sizeof(first)), NO_BYTES, visit_job, &walk);
+    arena_clear(&walk.arena);
+    return r;
+}
+
+int store_each_job(struct txn *txn, job_visitor *visit, void *data)
+{
+    return jobs_each_from(txn, 0, visit, data);
+}
+
 static int by_age(const void *left, const void *right)
 {
     const struct job *a = left;

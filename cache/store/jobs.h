@@ -6,6 +6,8 @@
 /* -EBADMSG unless the bytes are a job with at least one run. */
 int jobs_decode(MDB_val value, struct arena *arena, struct job *job);
 
+int jobs_each_from(struct txn *txn, uint32_t number, job_visitor *visit, void *data);
+
 /* The jobs that have had a name, oldest first. */
 struct namesakes {
     struct job *jobs;

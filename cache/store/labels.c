@@ -4,9 +4,9 @@
 
 #include <errno.h>
 
-        enum {
-        MAX_LABELS = 100000
-    };
+enum {
+    MAX_LABELS = 100000
+};
 
 struct labels {
     GRWLock lock;

@@ -6,6 +6,7 @@ cache_sources += files(
   'labels.c',
   'names.c',
   'pages.c',
+  'salvage.c',
   'shelves.c',
   'store.c',
   'table.c',

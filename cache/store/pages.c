@@ -4,30 +4,6 @@
 
 #include <errno.h>
 
-/* What LMDB's API does not tell: its two fixed trees, and the start of each page. */
-enum {
-    FREE_TREE = 0,
-    MAIN_TREE = 1,
-    META_PAGES = 2,
-    PAGE_BRANCH = 0x01,
-    PAGE_LEAF = 0x02,
-    PAGE_OVERFLOW = 0x04,
-};
-
-struct page {
-    size_t number;
-    uint16_t unused;
-    uint16_t flags;
-    union {
-        uint32_t n_overflow_pages;
-        struct {
-            uint16_t lower; /* the free space lies between these */
-            uint16_t upper;
-        };
-    };
-    uint16_t node_offsets[];
-};
-
 struct census {
     MDB_txn *txn;
     size_t page_bytes;

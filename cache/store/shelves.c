@@ -256,22 +256,16 @@ struct rebuild {
     struct txn *txn;
     uint32_t next_number;
     GArray *edits;
-    struct arena arena;
 };
 
 /* Returns 1 when the batch is full. */
-static int summarize(void *data, MDB_val key G_GNUC_UNUSED, MDB_val value)
+static int summarize(void *data, const struct job *job)
 {
     struct rebuild *rebuild = data;
-    struct job job;
-    arena_reset(&rebuild->arena);
-    const int r = jobs_decode(value, &rebuild->arena, &job);
-    if (r < 0)
-        return r;
     struct edit edit;
-    edit_of(rebuild->txn, &job, true, &edit);
+    edit_of(rebuild->txn, job, true, &edit);
     g_array_append_val(rebuild->edits, edit);
-    rebuild->next_number = job.number + 1;
+    rebuild->next_number = job->number + 1;
     return rebuild->edits->len == REBUILD_BATCH_JOBS;
 }
 
@@ -285,12 +279,9 @@ static int rebuild_batch(struct store *store, struct rebuild *rebuild)
     if (r < 0)
         return r;
 
-    uint8_t first[sizeof(uint32_t)];
-    put_u32(first, rebuild->next_number);
     rebuild->txn = txn;
     g_array_set_size(rebuild->edits, 0);
-    const int more =
-        db_each(txn, DB_JOBS, bytes_at(first, sizeof(first)), NO_BYTES, summarize, rebuild);
+    const int more = jobs_each_from(txn, rebuild->next_number, summarize, rebuild);
     r = more < 0 ? more : apply(txn, rebuild->edits);
     if (r == 0)
         r = db_put_meta(txn, META_SUMMARY_LAYOUT, more ? 0 : LAYOUT);
@@ -306,7 +297,6 @@ int shelves_rebuild(struct store *store)
     int r = 1;
     while (r > 0)
         r = rebuild_batch(store, &rebuild);
-    arena_clear(&rebuild.arena);
     return r;
 }
 

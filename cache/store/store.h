@@ -71,6 +71,10 @@ int store_remove_job(struct txn *txn, uint32_t number, int64_t now);
 /* The text of a summary's label; "" for 0. It lives as long as the store. */
 const char *store_label_text(struct txn *txn, uint32_t label);
 
+/* Every job, by number. It lives for the call alone. */
+typedef int job_visitor(void *data, const struct job *job);
+int store_each_job(struct txn *txn, job_visitor *visit, void *data);
+
 /* The jobs that have an active run. Like query_scan(), it sees only what has been committed. */
 int store_each_active(struct txn *txn, number_visitor *visit, void *data);
 

@@ -37,29 +37,25 @@ struct audit {
     bool summaries_are_current;
     uint64_t last_number;
     uint64_t names;
-    struct arena arena;
     GError **error;
 };
 
-static int audit_job(void *data, MDB_val key, MDB_val value)
+static int audit_job(void *data, const struct job *job)
 {
     struct audit *audit = data;
-    const uint32_t number = get_u32(key.mv_data);
-    struct job job;
-    arena_reset(&audit->arena);
-    if (jobs_decode(value, &audit->arena, &job) < 0 || job.number != number ||
-        number > audit->last_number)
-        return failure(audit->error, EBADMSG, "record %u is not a job", number);
+    const uint32_t id = job->runs[0].id;
+    if (job->number > audit->last_number)
+        return failure(audit->error, EBADMSG, "job %u has a number that was never given", id);
 
-    const struct job_name name = job_name_of(&job);
-    const int entries = names_verify(audit->txn, &job);
+    const struct job_name name = job_name_of(job);
+    const int entries = names_verify(audit->txn, job);
     uint32_t found = 0;
-    if (entries < 0 || store_find_job(audit->txn, &name, &found) < 0 || found != number)
-        return failure(audit->error, EBADMSG, "job %u is not found by its name", job.runs[0].id);
+    if (entries < 0 || store_find_job(audit->txn, &name, &found) < 0)
+        return failure(audit->error, EBADMSG, "job %u is not found by its name", id);
     audit->names += (uint64_t)entries;
 
-    if (audit->summaries_are_current && shelves_verify(audit->txn, &job) < 0)
-        return failure(audit->error, EBADMSG, "job %u differs from its summary", job.runs[0].id);
+    if (audit->summaries_are_current && shelves_verify(audit->txn, job) < 0)
+        return failure(audit->error, EBADMSG, "job %u differs from its summary", id);
     return 0;
 }
 
@@ -68,8 +64,7 @@ static int audit_jobs(struct txn *txn, uint64_t jobs, GError **error)
     struct audit audit = {txn, shelves_are_current(txn) > 0, .error = error};
     int r = db_get_meta(txn, META_LAST_NUMBER, &audit.last_number);
     if (r == 0)
-        r = db_each(txn, DB_JOBS, NO_BYTES, NO_BYTES, audit_job, &audit);
-    arena_clear(&audit.arena);
+        r = store_each_job(txn, audit_job, &audit);
     if (r < 0)
         return r;
 

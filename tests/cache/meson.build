@@ -1,0 +1,1 @@
+executable('alter-cache', 'alter.c', dependencies: layers['cache'])
