@@ -1,0 +1,246 @@
+#include "cache/store/db.h"
+#include "cache/store/pages.h"
+#include "cache/store/salvage.h"
+#include "cache/store/verify.h"
+#include "tests/unit/stores.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    JOBS = 300,
+    BATCH = 100
+};
+
+static const char *data_path(struct fixture *f)
+{
+    return arena_printf(&f->arena, "%s/" DATA_FILE, f->folder);
+}
+
+static GBytes *contents(const char *path)
+{
+    char *bytes = NULL;
+    size_t size_bytes = 0;
+    assert_true(g_file_get_contents(path, &bytes, &size_bytes, NULL));
+    return g_bytes_new_take(bytes, size_bytes);
+}
+
+static void overwrite(const char *path, const void *bytes, size_t size_bytes)
+{
+    assert_true(g_file_set_contents_full(path, bytes, (gssize)size_bytes, 0, 0600, NULL));
+}
+
+/* Several commits, so that there are free pages too. Every 50th record overflows its page. */
+static void fill(struct fixture *f, uint32_t first_id)
+{
+    g_autofree char *long_text = g_strnfill(5000, 'x');
+    for (uint32_t first = first_id; first < first_id + JOBS; first += BATCH) {
+        struct run runs[BATCH];
+        for (uint32_t i = 0; i < BATCH; i++) {
+            runs[i] = row(first + i, T0 + first + i);
+            runs[i].comment = i % 50 == 0 ? long_text : "";
+        }
+        put_rows(f, runs, BATCH);
+    }
+}
+
+static int count_right_job(void *count, const struct job *job)
+{
+    const struct run *run = job->runs;
+    assert_int_equal(run->end, row(run->id, T0 + run->id).end);
+    assert_string_equal(run->user, "ana");
+    ++*(uint32_t *)count;
+    return 0;
+}
+
+static uint32_t count_right_jobs(struct fixture *f)
+{
+    g_autoptr(Txn) txn = NULL;
+    uint32_t count = 0;
+    assert_int_equal(store_read(f->store, &txn), 0);
+    assert_int_equal(store_each_job(txn, count_right_job, &count), 0);
+    return count;
+}
+
+static void ignore_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+                       const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+/* Returns whether it was set aside. If not, it must be right, and stay right when written to. */
+static bool open_damaged(struct fixture *f, const void *bytes, size_t size_bytes)
+{
+    close_store(f);
+    overwrite(data_path(f), bytes, size_bytes);
+    reopen_store(f);
+    const char *set_aside = facts_of(f).set_aside;
+    if (set_aside) {
+        g_autoptr(GBytes) kept = contents(arena_printf(&f->arena, "%s/" DATA_FILE, set_aside));
+        g_autoptr(GBytes) damaged = g_bytes_new_static(bytes, size_bytes);
+        assert_true(g_bytes_equal(kept, damaged));
+        assert_int_equal(facts_of(f).jobs, 0);
+        remove_tree(set_aside);
+        return true;
+    }
+    /* Damage to the newest of LMDB's two roots can leave the commit before it. */
+    const uint32_t jobs = count_right_jobs(f);
+    assert_true(jobs == JOBS || jobs == JOBS - BATCH);
+    fill(f, JOBS + 1);
+    assert_int_equal(count_right_jobs(f), jobs + JOBS);
+    assert_whole(f);
+    return false;
+}
+
+static void a_truncated_store_is_set_aside(void **state)
+{
+    struct fixture *f = *state;
+    fill(f, 1);
+    g_autoptr(GBytes) good = contents(data_path(f));
+    const size_t sizes[] = {0, 1, 100, 4096, 8192, 16384, g_bytes_get_size(good) / 2 + 7};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        assert_true(open_damaged(f, g_bytes_get_data(good, NULL), sizes[i]));
+}
+
+static void a_flipped_bit_is_caught_or_harmless(void **state)
+{
+    struct fixture *f = *state;
+    fill(f, 1);
+    size_t size_bytes = 0;
+    g_autofree uint8_t *bytes = g_bytes_unref_to_data(contents(data_path(f)), &size_bytes);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    const int page_bytes = (int)sysconf(_SC_PAGESIZE);
+    const int trials = g_getenv("FLIPS") ? atoi(g_getenv("FLIPS")) : 150;
+    int caught = 0;
+    for (int trial = 0; trial < trials; trial++) {
+        /* Mostly where LMDB keeps its own bookkeeping: the roots, and the ends of pages. */
+        const int kind = trial % 4;
+        const int page = g_rand_int_range(random, 0, kind == 0 ? 2 : (int)size_bytes / page_bytes);
+        const int within = kind == 0   ? g_rand_int_range(random, 0, 152)
+                           : kind == 1 ? g_rand_int_range(random, 0, 24)
+                           : kind == 2 ? page_bytes - g_rand_int_range(random, 1, 200)
+                                       : g_rand_int_range(random, 0, page_bytes);
+        const uint8_t bit = (uint8_t)(1 << g_rand_int_range(random, 0, 8));
+        bytes[page * page_bytes + within] ^= bit;
+        if (g_getenv("FLIPS"))
+            fprintf(stderr, "page %d byte %d bit %d\n", page, within, bit);
+        caught += open_damaged(f, bytes, size_bytes);
+        bytes[page * page_bytes + within] ^= bit;
+    }
+    assert_in_range(caught, trials / 4, trials - 1);
+}
+
+/* Changes every copy of `text` in the file, in place. */
+static void spoil(struct fixture *f, const char *text)
+{
+    size_t size_bytes = 0;
+    g_autofree char *bytes = g_bytes_unref_to_data(contents(data_path(f)), &size_bytes);
+    const int fd = open(data_path(f), O_WRONLY);
+    for (char *at = bytes; (at = memmem(at, size_bytes - (at - bytes), text, strlen(text))); at++)
+        assert_int_equal(pwrite(fd, "?", 1, at - bytes), 1);
+    close(fd);
+}
+
+static void damage_to_an_open_store_gives_errors(void **state)
+{
+    struct fixture *f = *state;
+    struct run run = row(1, T0);
+    run.name = "the one to spoil";
+    put_row(f, run);
+    spoil(f, run.name);
+
+    struct txn *txn = NULL;
+    struct job job;
+    assert_int_equal(store_read(f->store, &txn), 0);
+    assert_int_equal(store_get_job(txn, 1, &f->arena, &job), -EBADMSG);
+    txn_abort(txn);
+    assert_true(facts_of(f).damaged);
+
+    assert_int_equal(truncate(data_path(f), 8192), 0);
+    assert_int_equal(store_read(f->store, &txn), -EBADMSG);
+    assert_int_equal(store_write(f->store, &txn), -EBADMSG);
+}
+
+static void a_newer_format_is_refused_untouched(void **state)
+{
+    struct fixture *f = *state;
+    struct txn *txn = NULL;
+    assert_int_equal(store_write(f->store, &txn), 0);
+    assert_int_equal(db_put_meta(txn, META_FORMAT, STORE_FORMAT + 1), 0);
+    assert_int_equal(mdb_drop(txn->mdb, f->store->dbs[DB_NAMES], true), 0);
+    assert_int_equal(txn_commit(txn), 0);
+    close_store(f);
+
+    g_autoptr(GBytes) before = contents(data_path(f));
+    g_autoptr(GError) error = NULL;
+    assert_int_equal(store_open(f->folder, &f->store, &error), -EPROTONOSUPPORT);
+    assert_non_null(strstr(error->message, "newer acctfs"));
+    g_autoptr(GBytes) after = contents(data_path(f));
+    assert_true(g_bytes_equal(before, after));
+}
+
+static void the_full_check_finds_a_missing_index(void **state)
+{
+    static const enum db derived[] = {DB_NAMES, DB_SUMMARIES, DB_JOBS};
+    struct fixture *f = *state;
+    for (size_t i = 0; i < G_N_ELEMENTS(derived); i++) {
+        struct txn *txn = NULL;
+        uint64_t jobs = 0;
+        put_row(f, row(1, T0));
+        assert_int_equal(store_write(f->store, &txn), 0);
+        assert_int_equal(mdb_drop(txn->mdb, f->store->dbs[derived[i]], false), 0);
+        assert_int_equal(txn_commit(txn), 0);
+        close_store(f);
+        assert_int_equal(store_verify(f->folder, VERIFY_JOBS, &jobs, NULL), -EBADMSG);
+        remove_tree(f->folder);
+        reopen_store(f);
+    }
+}
+
+static void salvage_recovers_the_newest_version_of_what_is_whole(void **state)
+{
+    struct fixture *f = *state;
+    fill(f, 1);
+    struct run runs[] = {row(7, T0 + 7), row(8, T0 + 8), row(1000, T0 + 1000), row(1001, T0)};
+    runs[0].comment = "a later version";
+    runs[2].name = "the one to spoil";
+    runs[3].end = 0;
+    put_rows(f, runs, G_N_ELEMENTS(runs));
+    struct txn *txn = NULL;
+    runs[1].measured.sampled_at = T0 + 90;
+    assert_int_equal(store_write(f->store, &txn), 0);
+    assert_int_equal(store_put_measured(txn, "sol", 8, T0 + 8, &runs[1].measured, NOW), 1);
+    assert_int_equal(txn_commit(txn), 0);
+    close_store(f);
+    spoil(f, runs[2].name);
+    spoil(f, "summaries");
+    reopen_store(f);
+
+    /* The backfill has brought one job back, with a change that slurmdbd has seen since. */
+    struct run refetched = row(8, T0 + 8);
+    refetched.comment = "from slurmdbd";
+    put_row(f, refetched);
+    struct salvage saved;
+    assert_int_equal(store_salvage(f->store, facts_of(f).set_aside, NOW, &saved, NULL), 0);
+    assert_int_equal(saved.runs_added, JOBS - 1);
+    assert_int_equal(saved.runs_completed, 1);
+    assert_int_equal(count_right_jobs(f), JOBS);
+    assert_string_equal(job_named(f, "7").runs[0].comment, "a later version");
+    assert_string_equal(job_named(f, "8").runs[0].comment, "from slurmdbd");
+    assert_int_equal(job_named(f, "8").runs[0].measured.sampled_at, T0 + 90);
+    assert_whole(f);
+}
+
+int main(void)
+{
+    g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, ignore_log, NULL);
+    const struct CMUnitTest tests[] = {
+        store_test(a_truncated_store_is_set_aside),
+        store_test(a_flipped_bit_is_caught_or_harmless),
+        store_test(damage_to_an_open_store_gives_errors),
+        store_test(a_newer_format_is_refused_untouched),
+        store_test(the_full_check_finds_a_missing_index),
+        store_test(salvage_recovers_the_newest_version_of_what_is_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
