@@ -33,10 +33,11 @@ static void names_parse_and_print_back(void **state G_GNUC_UNUSED)
 
 static void other_spellings_are_refused(void **state G_GNUC_UNUSED)
 {
-    g_auto(GStrv) cases = g_strsplit("|0|012|+1|-1| 1|1 |4294967296|99999999999999999999999|1_|1_01|"
-                                     "1+|1_2_3|1_2+3|1_pendingx|1_[1-3]|1.batch|1~|1~0|1~2~3|"
-                                     "1~9223372036854775808|1@|1@sol|1@a/b|@luna|eff",
-                                     "|", -1);
+    g_auto(GStrv) cases =
+        g_strsplit("|0|012|+1|-1| 1|1 |4294967296|99999999999999999999999|1_|1_01|"
+                   "1+|1_2_3|1_2+3|1_pendingx|1_[1-3]|1.batch|1~|1~0|1~2~3|"
+                   "1~9223372036854775808|1@|1@sol|1@a/b|@luna|eff",
+                   "|", -1);
     struct job_name name;
     for (char **text = cases; *text; text++)
         if (job_name_parse(*text, "sol", &name) != -EINVAL)

@@ -53,7 +53,8 @@ static void periods_have_their_zones_bounds(void **state G_GNUC_UNUSED)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct period period = resolve(cases[i].zone, cases[i].text);
         if (period.from != cases[i].from || period.to != period.from + cases[i].length_min * 60L)
-            fail_msg("%s in %s gave %ld..%ld", cases[i].text, cases[i].zone, period.from, period.to);
+            fail_msg("%s in %s gave %ld..%ld", cases[i].text, cases[i].zone, period.from,
+                     period.to);
     }
 }
 

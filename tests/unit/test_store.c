@@ -329,7 +329,8 @@ static void table_keys_sort_as_their_parts_do(void **state)
     assert_string_equal(seen->str, "1 2 3 0 1 4 ");
 
     struct tres_count found;
-    assert_int_equal(table_get(txn, TABLE_NODES, &keys[3], &tres_count_schema, &f->arena, &found), 0);
+    assert_int_equal(table_get(txn, TABLE_NODES, &keys[3], &tres_count_schema, &f->arena, &found),
+                     0);
     assert_int_equal(found.count, 3);
     while (g1.size_bytes <= KEY_MAX_BYTES)
         key_add_u32(&g1, 0);
