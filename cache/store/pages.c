@@ -3,177 +3,272 @@
 #include "backend/model/error.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-struct census {
-    MDB_txn *txn;
-    size_t page_bytes;
-    size_t n_pages;
-    const char *map;
-    uint8_t *seen; /* for each page */
-    size_t n_seen;
-    size_t n_branches;
+enum {
+    ROOT_PAGES = 2,
+    MAX_DEPTH = 32
 };
 
-static const struct page *page_around(const struct census *census, const void *bytes)
+struct tree {
+    uint32_t page_bytes; /* in the tree of free pages */
+    uint16_t flags;
+    uint16_t depth;
+    size_t n_branches;
+    size_t n_leaves;
+    size_t n_overflow_pages;
+    size_t n_entries;
+    size_t top_page;
+};
+
+/* On the first two pages, which commits take in turn. */
+struct root {
+    uint32_t magic;
+    uint32_t version;
+    void *address;
+    size_t map_bytes;
+    struct tree free_pages;
+    struct tree trees; /* by name */
+    size_t last_page;
+    size_t commit;
+};
+
+struct census {
+    struct root root;
+    const char *map;
+    size_t map_bytes;
+    size_t page_bytes;
+    uint8_t *seen; /* for each page */
+    size_t n_seen;
+    const char *fault;
+};
+
+/* The walk of one tree. */
+struct walk {
+    struct census *census;
+    bool (*entry_is_sound)(struct walk *walk, uint16_t flags, MDB_val key, MDB_val value);
+    enum db db;
+    bool keys_are_numbers;
+    struct tree counted;
+};
+
+static bool fault(struct census *census, const char *what)
 {
-    const size_t offset = (size_t)((const char *)bytes - census->map) % census->page_bytes;
-    return (const struct page *)((const char *)bytes - offset);
+    if (!census->fault)
+        census->fault = what;
+    return false;
+}
+
+static size_t number_at(const void *bytes)
+{
+    size_t number = 0;
+    memcpy(&number, bytes, sizeof(number));
+    return number;
 }
 
 static bool claim(struct census *census, size_t first, size_t count)
 {
-    if (first < META_PAGES || first >= census->n_pages || count > census->n_pages - first)
-        return false;
+    const size_t last = census->root.last_page;
+    if (first < ROOT_PAGES || first > last || count > last + 1 - first)
+        return fault(census, "a page's number is out of range");
     for (size_t i = first; i < first + count; i++)
         if (census->seen[i]++)
-            return false;
+            return fault(census, "a page has two uses");
     census->n_seen += count;
     return true;
 }
 
-/* Readers never look at most of a page's header, but the next write relies on it. */
-static bool header_is_sound(const struct census *census, const struct page *page, uint16_t flags)
+static const struct page *take_page(struct census *census, size_t number, uint16_t kind)
 {
-    if (page->number != (size_t)((const char *)page - census->map) / census->page_bytes ||
-        page->flags != flags)
-        return false;
-    if (flags == PAGE_OVERFLOW)
-        return true;
-    if (page->lower < sizeof(*page) || page->lower > page->upper || page->lower % 2 != 0)
-        return false;
-    size_t lowest = census->page_bytes;
-    for (size_t i = 0; i < (page->lower - sizeof(*page)) / sizeof(uint16_t); i++)
-        lowest = MIN(lowest, page->node_offsets[i]);
-    return page->upper == lowest;
+    const size_t n_pages = census->map_bytes / census->page_bytes;
+    const char *const cut_short = DATA_FILE " is cut short";
+    if (!claim(census, number, 1) || (number >= n_pages && !fault(census, cut_short)))
+        return NULL;
+    const struct page *page = (const struct page *)(census->map + number * census->page_bytes);
+    const size_t count = kind == PAGE_OVERFLOW ? page->n_overflow_pages : 1;
+    if (page->number != number || page->flags != kind || count == 0)
+        fault(census, "a page's header is wrong");
+    else if (count > 1 && claim(census, number + 1, count - 1) && count > n_pages - number)
+        fault(census, cut_short);
+    return census->fault ? NULL : page;
 }
 
-static bool claim_value(struct census *census, const struct page *leaf, MDB_val value)
+static int compare_keys(const struct walk *walk, MDB_val a, MDB_val b)
 {
-    const struct page *page = page_around(census, value.mv_data);
-    if (page == leaf)
-        return true;
-    return header_is_sound(census, page, PAGE_OVERFLOW) &&
-           sizeof(*page) + value.mv_size <= page->n_overflow_pages * census->page_bytes &&
-           claim(census, page->number, page->n_overflow_pages);
+    if (walk->keys_are_numbers && a.mv_size == sizeof(size_t) && b.mv_size == sizeof(size_t))
+        return (number_at(a.mv_data) > number_at(b.mv_data)) -
+               (number_at(a.mv_data) < number_at(b.mv_data));
+    const int order = memcmp(a.mv_data, b.mv_data, MIN(a.mv_size, b.mv_size));
+    return order ? order : (a.mv_size > b.mv_size) - (a.mv_size < b.mv_size);
 }
 
-/* A record of the free list is a count, and that many page numbers in descending order. */
-static bool claim_free_pages(struct census *census, MDB_val key, MDB_val value)
+static size_t count_nodes(const struct page *page)
 {
-    size_t freed_by = 0;
-    size_t count = 0;
-    if (key.mv_size != sizeof(freed_by) || value.mv_size < sizeof(count))
+    return (page->lower - sizeof(*page)) / sizeof(page->node_offsets[0]);
+}
+
+static struct node node_at(const struct page *page, size_t index, MDB_val *ret_key)
+{
+    const char *bytes = (const char *)page + page->node_offsets[index];
+    struct node node;
+    memcpy(&node, bytes, sizeof(node));
+    *ret_key = bytes_at(bytes + sizeof(node), node.key_bytes);
+    return node;
+}
+
+/* The nodes must fill the end of the page exactly: the next write relies on that. */
+static bool nodes_fit(const struct page *page, size_t page_bytes)
+{
+    if (page->lower <= sizeof(*page) || page->lower % 2 != 0 || page->lower > page->upper ||
+        page->upper > page_bytes)
         return false;
-    memcpy(&freed_by, key.mv_data, sizeof(freed_by));
-    memcpy(&count, value.mv_data, sizeof(count));
-    if (freed_by > mdb_txn_id(census->txn) || count >= value.mv_size / sizeof(count))
-        return false;
-    for (size_t i = 1; i <= count; i++) {
-        size_t number = 0;
-        memcpy(&number, (const char *)value.mv_data + i * sizeof(number), sizeof(number));
-        if (!claim(census, number, 1))
+    size_t used_bytes = 0;
+    for (size_t i = 0; i < count_nodes(page); i++) {
+        const size_t offset = page->node_offsets[i];
+        if (offset < page->upper || offset + sizeof(struct node) > page_bytes)
+            return false;
+        MDB_val key;
+        const struct node node = node_at(page, i, &key);
+        size_t size_bytes = sizeof(node) + node.key_bytes;
+        if (page->flags == PAGE_LEAF)
+            size_bytes += node.flags & NODE_OVERFLOWS ? sizeof(size_t) : node.value_bytes;
+        if (offset + size_bytes > page_bytes)
+            return false;
+        used_bytes += size_bytes + size_bytes % 2;
+    }
+    return page->upper + used_bytes == page_bytes;
+}
+
+static bool leaf_node_is_sound(struct walk *walk, struct node node, MDB_val key)
+{
+    MDB_val value = bytes_at((const char *)key.mv_data + key.mv_size, node.value_bytes);
+    if (node.flags & NODE_OVERFLOWS) {
+        const struct page *page = take_page(walk->census, number_at(value.mv_data), PAGE_OVERFLOW);
+        if (!page || sizeof(*page) + value.mv_size > page->n_overflow_pages * walk->census->page_bytes)
+            return fault(walk->census, "a record is longer than its pages");
+        walk->counted.n_overflow_pages += page->n_overflow_pages;
+        value.mv_data = (void *)page->node_offsets;
+    }
+    walk->counted.n_entries++;
+    return walk->entry_is_sound(walk, node.flags & (uint16_t)~NODE_OVERFLOWS, key, value);
+}
+
+/* Its keys must be at least `low` and below `high`. A bound without bytes is open. */
+static bool page_is_sound(struct walk *walk, size_t number, uint32_t depth, MDB_val low,
+                          MDB_val high)
+{
+    const bool is_leaf = depth == 1;
+    const struct page *page = take_page(walk->census, number, is_leaf ? PAGE_LEAF : PAGE_BRANCH);
+    if (!page || !nodes_fit(page, walk->census->page_bytes))
+        return fault(walk->census, "a page's records do not fit it");
+    *(is_leaf ? &walk->counted.n_leaves : &walk->counted.n_branches) += 1;
+
+    for (size_t i = 0; i < count_nodes(page); i++) {
+        MDB_val key;
+        MDB_val next = high;
+        const struct node node = node_at(page, i, &key);
+        if (i + 1 < count_nodes(page))
+            node_at(page, i + 1, &next);
+        if (i == 0 && !is_leaf)
+            key = low; /* a branch's first key is never read */
+        if ((i == 0 && low.mv_data && compare_keys(walk, low, key) > 0) ||
+            (key.mv_data && next.mv_data && compare_keys(walk, key, next) >= 0))
+            return fault(walk->census, "keys are out of order");
+
+        const size_t child = (size_t)((uint64_t)node.flags << 32 | node.value_bytes);
+        if (is_leaf ? !leaf_node_is_sound(walk, node, key)
+                    : !page_is_sound(walk, child, depth - 1, key, next))
             return false;
     }
     return true;
 }
 
-/* If a search finds the first and the last key of a leaf, it finds those between. */
-static bool search_finds(const struct census *census, MDB_dbi tree, MDB_val key, MDB_val value)
+static bool tree_is_sound(struct walk *walk, const struct tree *tree)
 {
-    g_autoptr(Cursor) cursor = NULL;
-    MDB_val found;
-    return mdb_cursor_open(census->txn, tree, &cursor) == 0 &&
-           mdb_cursor_get(cursor, &key, &found, MDB_SET) == 0 && found.mv_data == value.mv_data;
-}
-
-/* What is wrong with the tree, or NULL. `db` is DB_COUNT for LMDB's own. */
-static const char *tree_fault(struct census *census, MDB_dbi tree, enum db db)
-{
-    g_autoptr(Cursor) cursor = NULL;
-    MDB_stat stated;
-    unsigned flags = 0;
-    if (mdb_stat(census->txn, tree, &stated) || mdb_cursor_open(census->txn, tree, &cursor) ||
-        (tree != FREE_TREE && (mdb_dbi_flags(census->txn, tree, &flags) || flags != 0)))
-        return "its root is wrong";
-
-    const struct page *leaf = NULL;
-    size_t n_entries = 0;
-    MDB_val key;
-    MDB_val value;
-    MDB_val last_key = {0};
-    MDB_val last_value = {0};
-    int code = 0;
-    for (; (code = mdb_cursor_get(cursor, &key, &value, MDB_NEXT)) == 0; n_entries++) {
-        if (leaf && mdb_cmp(census->txn, tree, &last_key, &key) >= 0)
-            return "its keys are out of order";
-        if (page_around(census, key.mv_data) != leaf) {
-            if ((leaf && !search_finds(census, tree, last_key, last_value)) ||
-                !search_finds(census, tree, key, value))
-                return "a record cannot be found";
-            leaf = page_around(census, key.mv_data);
-            if (!header_is_sound(census, leaf, PAGE_LEAF) || !claim(census, leaf->number, 1))
-                return "a page's header is wrong";
-        }
-        last_key = key;
-        last_value = value;
-        if (!claim_value(census, leaf, value))
-            return "a page's header is wrong";
-        if (tree == FREE_TREE && !claim_free_pages(census, key, value))
-            return "a page has two uses";
-        if (db != DB_COUNT && !db_unseal(db, key, &value))
-            return "a record fails its checksum";
-    }
-    if (leaf && !search_finds(census, tree, last_key, last_value))
-        return "a record cannot be found";
-    census->n_branches += stated.ms_branch_pages;
-    return code != MDB_NOTFOUND || n_entries != stated.ms_entries ? "records are missing" : NULL;
-}
-
-/* No cursor shows a branch page: they are those that are left. */
-static bool rest_are_branches(const struct census *census)
-{
-    if (META_PAGES + census->n_seen + census->n_branches != census->n_pages)
+    const MDB_val open = {0, NULL};
+    const bool is_empty = tree->top_page == SIZE_MAX;
+    if (tree->depth > MAX_DEPTH || is_empty != (tree->depth == 0) ||
+        (tree->flags & ~MDB_NOSUBDIR) != (walk->keys_are_numbers ? MDB_INTEGERKEY : 0))
+        return fault(walk->census, "a tree's header is wrong");
+    if (!is_empty && !page_is_sound(walk, tree->top_page, tree->depth, open, open))
         return false;
-    for (size_t i = META_PAGES; i < census->n_pages; i++) {
-        const struct page *page = (const struct page *)(census->map + i * census->page_bytes);
-        if (!census->seen[i] && !header_is_sound(census, page, PAGE_BRANCH))
+    const struct tree *counted = &walk->counted;
+    return (counted->n_entries == tree->n_entries && counted->n_leaves == tree->n_leaves &&
+            counted->n_branches == tree->n_branches &&
+            counted->n_overflow_pages == tree->n_overflow_pages) ||
+           fault(walk->census, "a tree's counts are wrong");
+}
+
+static bool record_is_sound(struct walk *walk, uint16_t flags, MDB_val key, MDB_val value)
+{
+    return (flags == 0 && db_unseal(walk->db, key, &value)) ||
+           fault(walk->census, "a record fails its checksum");
+}
+
+static bool named_tree_is_sound(struct walk *walk, uint16_t flags, MDB_val name, MDB_val value)
+{
+    struct walk inner = {.census = walk->census, .entry_is_sound = record_is_sound};
+    while (inner.db < DB_COUNT &&
+           compare_keys(walk, name, bytes_at(db_name(inner.db), strlen(db_name(inner.db)))) != 0)
+        inner.db++;
+    struct tree tree;
+    if (inner.db == DB_COUNT || flags != NODE_IS_TREE || value.mv_size != sizeof(tree))
+        return fault(walk->census, "it has a tree that is not ours");
+    memcpy(&tree, value.mv_data, sizeof(tree));
+    return tree_is_sound(&inner, &tree);
+}
+
+/* The key is the commit that freed them; the value is their count, and then their numbers. */
+static bool free_pages_are_sound(struct walk *walk, uint16_t flags, MDB_val key, MDB_val value)
+{
+    const size_t *numbers = value.mv_data;
+    if (flags != 0 || key.mv_size != sizeof(size_t) || value.mv_size < sizeof(size_t) ||
+        number_at(key.mv_data) == 0 || number_at(key.mv_data) > walk->census->root.commit ||
+        number_at(numbers) >= value.mv_size / sizeof(size_t))
+        return fault(walk->census, "the list of free pages is wrong");
+    for (size_t i = 1; i <= number_at(numbers); i++)
+        if (!claim(walk->census, number_at(&numbers[i]), 1))
             return false;
-    }
     return true;
 }
 
-/* The map begins as many pages before any leaf as that leaf's number says. */
-static bool find_map(struct census *census)
+static bool file_is_sound(struct census *census)
 {
-    g_autoptr(Cursor) cursor = NULL;
-    MDB_stat main;
-    MDB_val key;
-    MDB_val value;
-    if (mdb_stat(census->txn, MAIN_TREE, &main) ||
-        mdb_cursor_open(census->txn, MAIN_TREE, &cursor) ||
-        mdb_cursor_get(cursor, &key, &value, MDB_FIRST))
-        return false;
-    census->page_bytes = main.ms_psize;
-    const char *leaf = (const char *)key.mv_data - (uintptr_t)key.mv_data % census->page_bytes;
-    census->map = leaf - ((const struct page *)leaf)->number * census->page_bytes;
-    return true;
+    /* LMDB may not have written the last pages if it freed them at once, but those are few. */
+    if (census->root.last_page / 64 > census->map_bytes / census->page_bytes + 1024)
+        return fault(census, DATA_FILE " is cut short");
+    g_autofree uint8_t *seen = census->seen = g_malloc0(census->root.last_page + 1);
+    struct walk trees = {.census = census, .entry_is_sound = named_tree_is_sound};
+    struct walk free_pages = {census, free_pages_are_sound, .keys_are_numbers = true};
+    return tree_is_sound(&trees, &census->root.trees) &&
+           tree_is_sound(&free_pages, &census->root.free_pages) &&
+           (ROOT_PAGES + census->n_seen == census->root.last_page + 1 ||
+            fault(census, "some pages have no use"));
 }
 
-int pages_verify(struct txn *txn, size_t n_pages, GError **error)
+int pages_verify(struct txn *txn, GError **error)
 {
-    g_autofree uint8_t *seen = g_try_malloc0(n_pages);
-    struct census census = {.txn = txn->mdb, .n_pages = n_pages, .seen = seen};
-    const char *fault =
-        seen && find_map(&census) ? tree_fault(&census, MAIN_TREE, DB_COUNT) : "its root is wrong";
-    if (fault)
-        return failure(error, EBADMSG, "in the list of tables, %s", fault);
-    for (enum db db = 0; db < DB_COUNT; db++) {
-        fault = tree_fault(&census, txn->store->dbs[db], db);
-        if (fault)
-            return failure(error, EBADMSG, "in \"%s\", %s", db_name(db), fault);
-    }
-    fault = tree_fault(&census, FREE_TREE, DB_COUNT);
-    if (fault)
-        return failure(error, EBADMSG, "in the list of free pages, %s", fault);
-    return rest_are_branches(&census) ? 0 : failure(error, EBADMSG, "its pages do not add up");
+    const int fd = txn->store->data_fd;
+    MDB_stat facts;
+    mdb_env_stat(txn->store->env, &facts);
+    struct census census = {.page_bytes = facts.ms_psize};
+    const size_t commit = mdb_txn_id(txn->mdb);
+    const off_t root_at = (off_t)(commit % ROOT_PAGES * census.page_bytes + sizeof(struct page));
+    struct stat file;
+    if (pread(fd, &census.root, sizeof(census.root), root_at) < 0 || fstat(fd, &file) < 0)
+        return failure(error, errno, "%s", g_strerror(errno));
+    if (census.root.commit != commit)
+        return -ESTALE;
+
+    census.map_bytes = (size_t)file.st_size;
+    /* One pass in file order is much faster, on a cold disk, than the order of the trees. */
+    void *map = mmap(NULL, census.map_bytes, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (map == MAP_FAILED)
+        return failure(error, errno, "%s", g_strerror(errno));
+    census.map = map;
+    const bool sound = file_is_sound(&census);
+    munmap(map, census.map_bytes);
+    return sound ? 0 : failure(error, EBADMSG, "%s", census.fault);
 }

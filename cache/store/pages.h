@@ -1,17 +1,18 @@
-/* LMDB's pages, for finding damage and for getting past it. */
+/* LMDB's file, read without LMDB, which believes whatever it finds there. */
 #pragma once
 
 #include "cache/store/db.h"
 
-/* What LMDB's API does not tell: its two fixed trees, and how its pages begin. */
+#if MDB_VERSION_MAJOR != 0 || MDB_VERSION_MINOR != 9
+#error "These are the pages of LMDB 0.9. With another layout, every cache would look damaged."
+#endif
+
 enum {
-    FREE_TREE = 0,
-    MAIN_TREE = 1,
-    META_PAGES = 2,
     PAGE_BRANCH = 0x01,
     PAGE_LEAF = 0x02,
     PAGE_OVERFLOW = 0x04,
     NODE_OVERFLOWS = 0x01,
+    NODE_IS_TREE = 0x02,
 };
 
 struct page {
@@ -28,7 +29,10 @@ struct page {
     uint16_t node_offsets[];
 };
 
-/* In a leaf. The key follows, then the value or the number of the page that holds it. */
+/*
+ * The key follows, and in a leaf then the value, or the number of the page that it overflows to.
+ * In a branch, `value_bytes` and `flags` are the low and high parts of a page's number.
+ */
 struct node {
     uint32_t value_bytes;
     uint16_t flags;
@@ -36,7 +40,7 @@ struct node {
 };
 
 /*
- * 0 if every record is whole and can be found, and each of the `n_pages` has exactly one use. On a
- * damaged file it may crash: see verify.h.
+ * 0 if every record that `txn` sees is whole and in its place, and every page has exactly one use;
+ * else -EBADMSG. -ESTALE if the file no longer has that commit's root.
  */
-int pages_verify(struct txn *txn, size_t n_pages, GError **error);
+int pages_verify(struct txn *txn, GError **error);

@@ -20,7 +20,8 @@
 enum {
     /* Processor time after which the child must be going in circles: far more than it needs. */
     LOOP_BASE_S = 5,
-    LOOP_BYTES_PER_S = 2 << 20
+    LOOP_BYTES_PER_S = 2 << 20,
+    ROOT_TRIES = 100, /* a mount may commit twice between two of our steps */
 };
 
 /* In memory that the child shares with its parent. */
@@ -85,11 +86,21 @@ static int lmdb_failure(GError **error, int code)
 }
 
 /* Whatever else a later format changes, it keeps this record as it is. */
-static int check_format(struct txn *txn, GError **error)
+static int check_format(struct store *store, GError **error)
 {
+    struct txn txn = {.store = store};
+    const int code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn.mdb);
+    if (code)
+        return lmdb_failure(error, code);
     uint64_t format = 0;
-    if (mdb_dbi_open(txn->mdb, db_name(DB_META), 0, &txn->store->dbs[DB_META]) ||
-        db_get_meta(txn, META_FORMAT, &format) < 0 || format == 0)
+    if (mdb_dbi_open(txn.mdb, db_name(DB_META), 0, &store->dbs[DB_META]) == 0)
+        db_get_meta(&txn, META_FORMAT, &format);
+    mdb_txn_abort(txn.mdb);
+
+    MDB_envinfo info;
+    if (mdb_env_info(store->env, &info) == 0 && info.me_last_txnid == 0)
+        return failure(error, ENOENT, "nothing has been written to it");
+    if (format == 0)
         return failure(error, EBADMSG, "it does not say what format it has");
     if (format > STORE_FORMAT)
         return failure(error, EPROTONOSUPPORT, "format %" PRIu64 "; this acctfs reads format %d",
@@ -97,27 +108,29 @@ static int check_format(struct txn *txn, GError **error)
     return 0;
 }
 
+/* Leaves `txn` at the commit that was verified. */
+static int verify_newest_commit(struct txn *txn, GError **error)
+{
+    for (int tries = 0; tries < ROOT_TRIES; tries++) {
+        g_clear_pointer(&txn->mdb, mdb_txn_abort);
+        const int code = mdb_txn_begin(txn->store->env, NULL, MDB_RDONLY, &txn->mdb);
+        if (code)
+            return lmdb_failure(error, code);
+        const int r = pages_verify(txn, error);
+        if (r != -ESTALE)
+            return r;
+    }
+    return failure(error, EBADMSG, "its newest commit has no root");
+}
+
 /* The child ends when this returns, which frees what it opened. */
 static int examine(struct store *store, enum verify_depth depth, uint64_t *ret_jobs, GError **error)
 {
     struct txn txn = {.store = store};
-    MDB_envinfo info = {0};
     int code = db_open_environment(store, false);
-    /* The page count is that of the newest commit, so the transaction must be of that one too. */
-    while (!code && (!txn.mdb || mdb_txn_id(txn.mdb) != info.me_last_txnid)) {
-        g_clear_pointer(&txn.mdb, mdb_txn_abort);
-        code = mdb_env_info(store->env, &info);
-        if (!code)
-            code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &txn.mdb);
-    }
-    if (code)
-        return lmdb_failure(error, code);
-    if (info.me_last_txnid == 0)
-        return failure(error, ENOENT, "nothing has been written to it");
-    /* The trees are walked out of file order, which is slow on a cold disk. */
-    posix_fadvise(store->data_fd, 0, 0, POSIX_FADV_WILLNEED);
-
-    int r = check_format(&txn, error);
+    int r = code ? lmdb_failure(error, code) : check_format(store, error);
+    if (r == 0)
+        r = verify_newest_commit(&txn, error);
     if (r < 0)
         return r;
     code = db_open_all(store, txn.mdb, 0);
@@ -125,9 +138,7 @@ static int examine(struct store *store, enum verify_depth depth, uint64_t *ret_j
         return lmdb_failure(error, code);
 
     struct store_facts facts = {0};
-    r = pages_verify(&txn, info.me_last_pgno + 1, error);
-    if (r == 0)
-        r = labels_load(&txn);
+    r = labels_load(&txn);
     if (r == 0)
         r = store_facts(&txn, &facts);
     if (r == 0 && depth == VERIFY_JOBS)

@@ -321,6 +321,7 @@ static void an_array_may_have_100000_tasks(void **state)
 int main(void)
 {
     g_autoptr(GTimeZone) zone = site.zone = g_time_zone_new_utc();
+    directory_sort(&directory);
     const struct CMUnitTest tests[] = {
         store_test(each_filter_selects_its_jobs),
         store_test(a_period_holds_the_jobs_that_were_there),
