@@ -146,7 +146,8 @@ static bool leaf_node_is_sound(struct walk *walk, struct node node, MDB_val key)
     MDB_val value = bytes_at((const char *)key.mv_data + key.mv_size, node.value_bytes);
     if (node.flags & NODE_OVERFLOWS) {
         const struct page *page = take_page(walk->census, number_at(value.mv_data), PAGE_OVERFLOW);
-        if (!page || sizeof(*page) + value.mv_size > page->n_overflow_pages * walk->census->page_bytes)
+        if (!page ||
+            sizeof(*page) + value.mv_size > page->n_overflow_pages * walk->census->page_bytes)
             return fault(walk->census, "a record is longer than its pages");
         walk->counted.n_overflow_pages += page->n_overflow_pages;
         value.mv_data = (void *)page->node_offsets;
