@@ -2,5 +2,6 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 
 subdir('bench')
 subdir('cache')
+subdir('fuzz')
 subdir('history')
 subdir('unit')

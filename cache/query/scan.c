@@ -46,7 +46,7 @@ static int job_passes(struct scan *scan, uint32_t number)
 /* The label by which a filter can judge the job; 0 if it must see the job itself. */
 static uint32_t deciding_label(const struct selector *filter, const struct summary *summary)
 {
-    if (!(summary->flags & SUMMARY_PLAIN))
+    if (summary->flags & SUMMARY_MOVED)
         return 0;
     return filter->kind == SELECT_PARTITION ? summary->partition
            : filter->kind == SELECT_QOS     ? summary->qos

@@ -15,6 +15,7 @@ enum {
 enum summary_flag {
     SUMMARY_PLAIN = 1 << 0, /* one finished run, whose figures are all here; else read the job */
     SUMMARY_SUPERSEDED = 1 << 1,
+    SUMMARY_MOVED = 1 << 7, /* an earlier run had another partition or QOS */
 };
 
 /* Times are unsigned 32-bit seconds since the epoch. "Label" is a text's number in the store. */

@@ -1,6 +1,7 @@
 #include "cache/store/jobs.h"
 
 #include "cache/store/names.h"
+#include "cache/store/repack.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -151,13 +152,14 @@ int store_get_run(struct txn *txn, const char *cluster, uint32_t id, int64_t sub
 int jobs_take_number(struct txn *txn, uint32_t *ret_number)
 {
     uint64_t number = 0;
-    const int r = db_get_meta(txn, META_LAST_NUMBER, &number);
+    int r = db_get_meta(txn, META_LAST_NUMBER, &number);
     if (r < 0)
         return r;
     if (++number >> JOB_NUMBER_BITS)
         return -EFBIG;
     *ret_number = (uint32_t)number;
-    return db_put_meta(txn, META_LAST_NUMBER, number);
+    r = db_put_meta(txn, META_LAST_NUMBER, number);
+    return r < 0 ? r : repack_behind(txn, *ret_number);
 }
 
 /* Two changes of one job become one, from its first state to its last. */

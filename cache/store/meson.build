@@ -6,6 +6,7 @@ cache_sources += files(
   'labels.c',
   'names.c',
   'pages.c',
+  'repack.c',
   'salvage.c',
   'shelves.c',
   'store.c',

@@ -14,7 +14,7 @@ enum {
     /* A full block is one overflow page of LMDB's, whose header takes 16 bytes. */
     BLOCK_SUMMARIES = (4096 - 16 - CHECKSUM_BYTES) / sizeof(struct summary),
     REBUILD_BATCH_JOBS = 50000,
-    SHELVES_VERSION = 1,
+    SHELVES_VERSION = 2,
 };
 
 /* Summaries are stored as they lie in memory, and made again for a build that differs. */
@@ -80,6 +80,10 @@ void summary_make(struct txn *txn, const struct job *job, struct summary *summar
     summary->qos = qos <= UINT16_MAX ? (uint16_t)qos : 0;
     summary->state = (uint8_t)MIN(run->state, STATE_UNKNOWN);
     summary->flags = job->superseded ? SUMMARY_SUPERSEDED : 0;
+    for (const struct run *earlier = job->runs; earlier < run; earlier++)
+        if (!g_str_equal(earlier->partition, run->partition) ||
+            !g_str_equal(earlier->qos, run->qos))
+            summary->flags |= SUMMARY_MOVED;
     summary_add_figures(summary, job, make_label, txn);
 }
 

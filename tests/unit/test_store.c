@@ -295,6 +295,33 @@ static void summaries_of_another_build_are_made_again(void **state)
     assert_whole(f);
 }
 
+static void jobs_that_grew_are_packed_again(void **state)
+{
+    enum {
+        JOBS = 24000,
+        BATCH = 1000
+    };
+    struct fixture *f = *state;
+    const char *comment = arena_printf(&f->arena, "%300s", "");
+    struct run *runs = arena_new(&f->arena, struct run, BATCH);
+    for (uint32_t first = 1; first < JOBS; first += BATCH) {
+        for (uint32_t i = 0; i < BATCH; i++)
+            runs[i] = row(first + i, T0);
+        put_rows(f, runs, BATCH);
+        for (uint32_t i = 0; i < BATCH; i++)
+            runs[i].comment = comment;
+        put_rows(f, runs, BATCH);
+    }
+    assert_whole(f);
+    assert_int_equal(facts_of(f).jobs, JOBS);
+
+    g_autoptr(Txn) txn = NULL;
+    MDB_stat jobs;
+    assert_int_equal(store_read(f->store, &txn), 0);
+    assert_int_equal(mdb_stat(txn->mdb, f->store->dbs[DB_JOBS], &jobs), 0);
+    assert_in_range(jobs.ms_leaf_pages * jobs.ms_psize / JOBS, 400, 401);
+}
+
 static int append_count(void *text, const void *record)
 {
     g_string_append_printf(text, "%d ", (int)((const struct tres_count *)record)->count);
@@ -350,6 +377,7 @@ int main(void)
         store_test(a_job_is_active_while_any_run_is),
         store_test(an_aborted_write_leaves_no_job_and_no_gap),
         store_test(summaries_of_another_build_are_made_again),
+        store_test(jobs_that_grew_are_packed_again),
         store_test(table_keys_sort_as_their_parts_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
