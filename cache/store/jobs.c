@@ -159,7 +159,7 @@ int jobs_take_number(struct txn *txn, uint32_t *ret_number)
         return -EFBIG;
     *ret_number = (uint32_t)number;
     r = db_put_meta(txn, META_LAST_NUMBER, number);
-    return r < 0 ? r : repack_behind(txn, *ret_number);
+    return r < 0 ? r : repack_before(txn, *ret_number);
 }
 
 /* Two changes of one job become one, from its first state to its last. */

@@ -3,25 +3,67 @@
 #include <unistd.h>
 
 enum {
-    STRETCH_JOBS = 1024,
+    STRETCH_JOBS = 4096,
+    REACH_STRETCHES = 8,
+    MAX_MOVED_BYTES = 24 << 20, /* they are in memory twice */
     FULL_ENOUGH_PERCENT = 80
 };
 
-/* In stretches. The later passes are for sites whose queue is longer than the first lag. */
-static const uint32_t lags[] = {8, 64, 512};
+struct survey {
+    size_t page_bytes;
+    uintptr_t last_page;
+    size_t n_pages;
+    size_t in_pages_bytes; /* large records lie elsewhere */
+    size_t size_bytes;
+};
+
+static int survey_record(void *data, MDB_val key, MDB_val value)
+{
+    struct survey *survey = data;
+    const uintptr_t page = (uintptr_t)key.mv_data / survey->page_bytes;
+    survey->n_pages += page != survey->last_page;
+    survey->last_page = page;
+    survey->in_pages_bytes += value.mv_size < survey->page_bytes / 2 ? value.mv_size : 0;
+    survey->size_bytes += value.mv_size;
+    return 0;
+}
+
+static int each_record(struct txn *txn, uint32_t first, uint32_t last, entry_visitor *visit,
+                       void *data)
+{
+    uint8_t bounds[2][sizeof(uint32_t)];
+    put_u32(bounds[0], first);
+    put_u32(bounds[1], last);
+    return db_each(txn, DB_JOBS, bytes_at(bounds[0], sizeof(first)),
+                   bytes_at(bounds[1], sizeof(last)), visit, data);
+}
+
+/* The start of the earliest loose stretch within reach; `end` if there is none. */
+static int find_loose(struct txn *txn, uint32_t end, uint32_t *ret_first)
+{
+    size_t size_bytes = 0;
+    *ret_first = end;
+    for (uint32_t back = 1; back <= MIN(REACH_STRETCHES, end / STRETCH_JOBS); back++) {
+        const uint32_t first = end - back * STRETCH_JOBS;
+        struct survey survey = {.page_bytes = (size_t)sysconf(_SC_PAGESIZE)};
+        const int r = each_record(txn, first, first + STRETCH_JOBS - 1, survey_record, &survey);
+        size_bytes += survey.size_bytes;
+        if (r < 0 || size_bytes > MAX_MOVED_BYTES)
+            return r;
+        if (survey.in_pages_bytes * 100 < survey.n_pages * survey.page_bytes * FULL_ENOUGH_PERCENT)
+            *ret_first = first;
+    }
+    return 0;
+}
 
 struct record {
     MDB_val key;
     MDB_val value;
 };
 
-struct stretch {
+struct copies {
     struct arena arena;
     GArray *records;
-    size_t page_bytes;
-    uintptr_t last_page;
-    size_t n_pages;
-    size_t size_bytes;
 };
 
 static MDB_val copy_bytes(struct arena *arena, MDB_val bytes)
@@ -29,56 +71,34 @@ static MDB_val copy_bytes(struct arena *arena, MDB_val bytes)
     return bytes_at(arena_copy(arena, bytes.mv_data, bytes.mv_size), bytes.mv_size);
 }
 
-/* Leaves out the records that have pages of their own. */
-static int take_record(void *data, MDB_val key, MDB_val value)
+static int copy_record(void *data, MDB_val key, MDB_val value)
 {
-    struct stretch *stretch = data;
-    const uintptr_t page = (uintptr_t)key.mv_data / stretch->page_bytes;
-    stretch->n_pages += page != stretch->last_page;
-    stretch->last_page = page;
-    if (value.mv_size < stretch->page_bytes / 2) {
-        const struct record record = {copy_bytes(&stretch->arena, key),
-                                      copy_bytes(&stretch->arena, value)};
-        g_array_append_val(stretch->records, record);
-        stretch->size_bytes += value.mv_size;
-    }
+    struct copies *copies = data;
+    const struct record record = {copy_bytes(&copies->arena, key), copy_bytes(&copies->arena, value)};
+    g_array_append_val(copies->records, record);
     return 0;
 }
 
-static int rewrite(struct txn *txn, const GArray *records)
+static int append_again(struct txn *txn, uint32_t first)
 {
-    int r = 0;
-    for (uint32_t i = 0; i < records->len && r == 0; i++)
-        r = db_remove(txn, DB_JOBS, g_array_index(records, struct record, i).key);
+    g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct record));
+    struct copies copies = {.records = records};
+    int r = each_record(txn, first, UINT32_MAX, copy_record, &copies);
+    for (uint32_t i = records->len; i > 0 && r == 0; i--)
+        r = db_remove(txn, DB_JOBS, g_array_index(records, struct record, i - 1).key);
     for (uint32_t i = 0; i < records->len && r == 0; i++) {
         const struct record *record = &g_array_index(records, struct record, i);
         r = db_put(txn, DB_JOBS, record->key, record->value);
     }
+    arena_clear(&copies.arena);
     return r;
 }
 
-static int repack_stretch(struct txn *txn, uint32_t index)
+int repack_before(struct txn *txn, uint32_t number)
 {
-    uint8_t first[sizeof(uint32_t)];
-    uint8_t last[sizeof(uint32_t)];
-    put_u32(first, index * STRETCH_JOBS);
-    put_u32(last, (index + 1) * STRETCH_JOBS - 1);
-    g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct record));
-    struct stretch stretch = {.records = records, .page_bytes = (size_t)sysconf(_SC_PAGESIZE)};
-    int r = db_each(txn, DB_JOBS, bytes_at(first, sizeof(first)), bytes_at(last, sizeof(last)),
-                    take_record, &stretch);
-    if (r == 0 &&
-        stretch.size_bytes * 100 < stretch.n_pages * stretch.page_bytes * FULL_ENOUGH_PERCENT)
-        r = rewrite(txn, records);
-    arena_clear(&stretch.arena);
-    return r;
-}
-
-int repack_behind(struct txn *txn, uint32_t number)
-{
-    int r = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(lags) && r == 0; i++)
-        if (number % STRETCH_JOBS == 0 && number / STRETCH_JOBS >= lags[i])
-            r = repack_stretch(txn, number / STRETCH_JOBS - lags[i]);
-    return r;
+    if (number % STRETCH_JOBS != 0)
+        return 0;
+    uint32_t first = number;
+    const int r = find_loose(txn, number, &first);
+    return r < 0 || first == number ? r : append_again(txn, first);
 }
