@@ -74,7 +74,8 @@ static MDB_val copy_bytes(struct arena *arena, MDB_val bytes)
 static int copy_record(void *data, MDB_val key, MDB_val value)
 {
     struct copies *copies = data;
-    const struct record record = {copy_bytes(&copies->arena, key), copy_bytes(&copies->arena, value)};
+    const struct record record = {copy_bytes(&copies->arena, key),
+                                  copy_bytes(&copies->arena, value)};
     g_array_append_val(copies->records, record);
     return 0;
 }
