@@ -1,5 +1,6 @@
 #include "cache/query/summary.h"
 
+#include "backend/formula/efficiency.h"
 #include "backend/formula/energy.h"
 
 #include <inttypes.h>
@@ -61,24 +62,4 @@ void summary_add_figures(struct summary *summary, const struct job *job, label_m
     summary->cpu_used_s = efficiency.cpu_s.used;
     summary->mem_peak_bytes = efficiency.mem_bytes.used;
     summary->node_j = energy.node_j;
-}
-
-struct tenure summary_tenure(const struct summary *summary)
-{
-    if (summary->start == 0)
-        return (struct tenure){0};
-    return (struct tenure){{summary->start, MAX(summary->start, summary->end)},
-                           summary->suspended_s};
-}
-
-struct efficiency summary_efficiency(const struct summary *summary)
-{
-    const uint64_t elapsed_s = tenure_active_s(summary_tenure(summary), ALL_TIME);
-    return (struct efficiency){
-        .cpu_s = {summary->cpu_used_s, elapsed_s * MAX(summary->cpus, 1)},
-        .mem_bytes = {summary->mem_peak_bytes, (uint64_t)summary->mem_mib << 20},
-        .time_s = {summary->start ? elapsed_s : UNKNOWN, summary->limit_s},
-        .gpu_ms = {UNKNOWN, UNKNOWN},
-        .gpus_idle = UNKNOWN,
-    };
 }

@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "backend/formula/charge.h"
-#include "backend/formula/efficiency.h"
+#include "backend/model/job.h"
 
 enum {
     SUMMARY_VERSION = 1
@@ -60,8 +59,3 @@ typedef uint32_t label_maker(void *data, const char *text);
 /* Call it on a summary that began as zeros, once the store's fields are filled. Adds flags. */
 void summary_add_figures(struct summary *summary, const struct job *job, label_maker *label,
                          void *data);
-
-/* For a plain summary: its run's run_tenure(), and ratios with the percentages of run_efficiency().
- */
-struct tenure summary_tenure(const struct summary *summary);
-struct efficiency summary_efficiency(const struct summary *summary);

@@ -46,6 +46,28 @@ static const struct label_tres *label_tres(struct facts_reader *reader, uint32_t
     return &g_array_index(reader->labels, struct label_tres, label);
 }
 
+/* As run_tenure(). */
+static struct tenure summary_tenure(const struct summary *summary)
+{
+    if (summary->start == 0)
+        return (struct tenure){0};
+    return (struct tenure){{summary->start, MAX(summary->start, summary->end)},
+                           summary->suspended_s};
+}
+
+/* Ratios with the percentages of run_efficiency(). */
+static struct efficiency summary_efficiency(const struct summary *summary)
+{
+    const uint64_t elapsed_s = tenure_active_s(summary_tenure(summary), ALL_TIME);
+    return (struct efficiency){
+        .cpu_s = {summary->cpu_used_s, elapsed_s * MAX(summary->cpus, 1)},
+        .mem_bytes = {summary->mem_peak_bytes, (uint64_t)summary->mem_mib << 20},
+        .time_s = {summary->start ? elapsed_s : UNKNOWN, summary->limit_s},
+        .gpu_ms = {UNKNOWN, UNKNOWN},
+        .gpus_idle = UNKNOWN,
+    };
+}
+
 static bool read_summary(struct facts_reader *reader, const struct summary *summary,
                          struct facts *facts)
 {
@@ -71,6 +93,7 @@ static bool read_summary(struct facts_reader *reader, const struct summary *summ
     };
     facts->holdings = &reader->holding;
     facts->n_holdings = 1;
+    facts->n_columns = others->n_counts > 0 ? reader->columns->n_names : COLUMN_FIXED_COUNT;
     facts->efficiency = summary_efficiency(summary);
     facts->job = NULL;
     facts->flat = (struct flat_energy){summary->energy_method, summary->node_j, summary->gpus > 0};
@@ -113,7 +136,10 @@ static int read_record(struct facts_reader *reader, uint32_t number, struct fact
     struct holding *holdings = arena_new(&reader->scratch, struct holding, job->n_runs);
     for (uint32_t i = 0; i < job->n_runs; i++)
         holdings[i] = run_holding(reader, &job->runs[i]);
-    *facts = (struct facts){.holdings = holdings, .n_holdings = job->n_runs, .job = job};
+    *facts = (struct facts){.holdings = holdings,
+                            .n_holdings = job->n_runs,
+                            .n_columns = reader->columns->n_names,
+                            .job = job};
     if (!job_is_active(job))
         facts->efficiency = run_efficiency(job_last_run(job), reader->as_of);
     return 0;

@@ -25,6 +25,7 @@ struct holding {
 struct facts {
     const struct holding *holdings;
     uint32_t n_holdings;
+    uint32_t n_columns;           /* enough for all that they hold */
     struct efficiency efficiency; /* of the last run, if it has ended */
     const struct job *job;        /* NULL if the summary was enough */
     struct flat_energy flat;      /* if it was */

@@ -1,7 +1,5 @@
 #include "cache/totals/ranking.h"
 
-#include "backend/model/job_name.h"
-
 #include <stdlib.h>
 
 static bool is_worse(const struct ranked *a, const struct ranked *b)
@@ -46,23 +44,12 @@ void ranking_sort(struct ranking *ranking)
     qsort(ranking->heap, ranking->n_jobs, sizeof *ranking->heap, best_first);
 }
 
-struct job_group job_group_of(uint32_t owner, const struct summary *summary)
-{
-    const bool is_array = summary->name_kind == JOB_NAME_TASK;
-    return (struct job_group){owner, is_array ? summary->name_id : summary->name_hash, is_array};
-}
-
-bool job_group_equal(struct job_group a, struct job_group b)
-{
-    return a.key == b.key && a.owner == b.owner && a.is_array == b.is_array;
-}
-
 void group_votes_add(struct group_votes *votes, struct job_group group, double weight)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t hash = ((uint64_t)group.owner << 32 | group.key) * golden_ratio;
+    const uint64_t hash = group.key * golden_ratio;
     struct group_vote *slot = &votes->slots[hash >> (64 - GROUP_SLOT_BITS)];
-    slot->lead += job_group_equal(slot->group, group) ? weight : -weight;
+    slot->lead += slot->group.key == group.key ? weight : -weight;
     if (slot->lead < 0)
         *slot = (struct group_vote){group, -slot->lead};
 }

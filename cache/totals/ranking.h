@@ -1,6 +1,7 @@
 /* The best few of any number of jobs, or of their groups, in constant memory. */
 #pragma once
 
+#include "backend/model/job_name.h"
 #include "cache/query/summary.h"
 
 enum {
@@ -26,13 +27,20 @@ void ranking_sort(struct ranking *ranking);
 
 /* The tasks of one array, or one owner's other jobs of one name. */
 struct job_group {
-    uint32_t owner; /* as in struct match */
-    uint32_t key;   /* the array's id, or the name's hash */
-    bool is_array;
+    uint64_t key; /* the owner, whether it is an array, and the array's id or the name's hash */
 };
 
-struct job_group job_group_of(uint32_t owner, const struct summary *summary);
-bool job_group_equal(struct job_group a, struct job_group b);
+static inline struct job_group job_group_of(uint32_t owner, const struct summary *summary)
+{
+    const uint64_t is_array = summary->name_kind == JOB_NAME_TASK;
+    return (struct job_group){(uint64_t)owner << 33 | is_array << 32 |
+                              (is_array ? summary->name_id : summary->name_hash)};
+}
+
+static inline bool job_group_is_array(struct job_group group)
+{
+    return group.key >> 32 & 1;
+}
 
 enum {
     GROUP_SLOT_BITS = 10

@@ -104,9 +104,9 @@ void totals_sum_owners(struct totals *totals, const struct query *query,
 {
     qsort(totals->owners, totals->n_owners, sizeof *totals->owners, by_names);
 
-    g_autofree const char **users = g_new(const char *, totals->n_owners);
-    g_autofree const char **accounts = g_new(const char *, totals->n_owners);
-    g_autofree const char **clusters = g_new(const char *, totals->n_owners);
+    g_autofree const char **users = g_new0(const char *, totals->n_owners);
+    g_autofree const char **accounts = g_new0(const char *, totals->n_owners);
+    g_autofree const char **clusters = g_new0(const char *, totals->n_owners);
     totals->all = (struct usage){.name = "", .amounts = NO_AMOUNTS};
     for (uint32_t i = 0; i < totals->n_owners; i++) {
         const struct owner_usage *owner = totals->owners[i];

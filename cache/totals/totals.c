@@ -33,7 +33,8 @@ typedef struct scan {
     uint32_t first_owner_slot;
     uint32_t end_owner_slot;
 
-    struct usage job; /* the job at hand */
+    struct usage job;         /* the job at hand */
+    struct tres_seconds room; /* for its TRES; most jobs need only the first few columns */
 } Scan;
 
 static void scan_free(struct scan *scan)
@@ -138,8 +139,10 @@ static struct energy clip_job(struct scan *scan, const struct facts *facts, stru
 {
     const struct config *config = scan->request->site->config;
     struct tres_seconds *tres = &scan->job.tres;
-    for (uint32_t i = 0; i < tres->n_columns; i++)
-        tres->columns[i] = 0;
+    if (scan->room.n_columns < facts->n_columns)
+        tres_seconds_widen(&scan->room, scan->arena, facts->n_columns);
+    *tres = (struct tres_seconds){scan->room.columns, facts->n_columns};
+    memset(tres->columns, 0, tres->n_columns * sizeof *tres->columns);
 
     uint64_t gpu_s = 0;
     double cost = config->n_prices > 0 ? 0 : NAN;

@@ -29,19 +29,11 @@ uint32_t columns_find(struct columns *columns, struct arena *arena, const char *
 
 void tres_seconds_widen(struct tres_seconds *seconds, struct arena *arena, uint32_t n_columns)
 {
-    n_columns = MAX(n_columns, MAX(2 * seconds->n_columns, COLUMN_FIXED_COUNT));
+    n_columns = MAX(n_columns, COLUMN_FIXED_COUNT);
     int64_t *columns = arena_new(arena, int64_t, n_columns);
     for (uint32_t i = 0; i < seconds->n_columns; i++)
         columns[i] = seconds->columns[i];
     *seconds = (struct tres_seconds){columns, n_columns};
-}
-
-void tres_seconds_add_all(struct tres_seconds *sum, struct arena *arena,
-                          const struct tres_seconds *more)
-{
-    for (uint32_t i = 0; i < more->n_columns; i++)
-        if (more->columns[i] != 0)
-            tres_seconds_add(sum, arena, i, more->columns[i]);
 }
 
 double score_percent(struct score score)

@@ -37,17 +37,28 @@ static inline int64_t tres_seconds_get(const struct tres_seconds *seconds, uint3
 
 void tres_seconds_widen(struct tres_seconds *seconds, struct arena *arena, uint32_t n_columns);
 
+/* Wraps where a signed sum would be undefined. */
+static inline int64_t wrapping_sum(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 static inline void tres_seconds_add(struct tres_seconds *seconds, struct arena *arena,
                                     uint32_t column, int64_t amount)
 {
     if (column >= seconds->n_columns)
         tres_seconds_widen(seconds, arena, column + 1);
-    /* Wraps where a signed sum would be undefined. */
-    seconds->columns[column] = (int64_t)((uint64_t)seconds->columns[column] + (uint64_t)amount);
+    seconds->columns[column] = wrapping_sum(seconds->columns[column], amount);
 }
 
-void tres_seconds_add_all(struct tres_seconds *sum, struct arena *arena,
-                          const struct tres_seconds *more);
+static inline void tres_seconds_add_all(struct tres_seconds *sum, struct arena *arena,
+                                        const struct tres_seconds *more)
+{
+    if (more->n_columns > sum->n_columns)
+        tres_seconds_widen(sum, arena, more->n_columns);
+    for (uint32_t i = 0; i < more->n_columns; i++)
+        sum->columns[i] = wrapping_sum(sum->columns[i], more->columns[i]);
+}
 
 /* The sum of those that are known; NAN if neither is. */
 static inline double sum_known_real(double a, double b)

@@ -33,9 +33,9 @@ static int collect_member(void *data, const struct match *match)
     const struct summary *summary = match->summary;
     if (summary->end == 0 || !period_contains(totals->period, summary->end))
         return 0;
+    const struct job_group group = job_group_of(match->owner, summary);
     for (uint32_t i = 0; i < totals->n_groups; i++)
-        if (totals->groups[i].owner == match->owner &&
-            job_group_equal(totals->groups[i], job_group_of(match->owner, summary)))
+        if (totals->groups[i].key == group.key)
             g_array_append_val(members->numbers[i], summary->number);
     return 0;
 }
@@ -80,10 +80,10 @@ static int advise(struct render *render, struct job_group group, const GArray *n
         const struct run *run = job_last_run(&job);
         if (i == 0) {
             name = g_strdup(run->name);
-            ret_advised->subject = describe(render, &job, group.is_array, numbers->len);
+            ret_advised->subject = describe(render, &job, job_group_is_array(group), numbers->len);
         }
         /* Two names may share a hash. */
-        if (group.is_array || strcmp(run->name, name) == 0)
+        if (job_group_is_array(group) || strcmp(run->name, name) == 0)
             demand_add(&demand, run, render->site->directory);
     }
     ret_advised->advice = demand_advice(&demand);
