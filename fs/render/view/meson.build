@@ -5,6 +5,7 @@ fs_sources += files(
   'export.c',
   'group_advice.c',
   'recent.c',
+  'report.c',
   'usage.c',
   'usage_json.c',
   'view.c',

@@ -155,7 +155,7 @@ static void put_meter_part(GString *out, const char *colour, double part, double
 static int put_allocation(const struct report *report)
 {
     GString *out = report->out;
-    const struct render *render = report->render;
+    struct render *render = report->render;
     GTimeZone *zone = render->site->zone;
     struct standing standing;
     if (query_gate(render->query) != GATE_ACCOUNT)
