@@ -21,5 +21,6 @@ static const struct field measured_fields[] = {
     CODEC_FIGURE(10, struct measured, gpus_idle),
     CODEC_FIGURE(11, struct measured, gpus_idle_now),
     CODEC_LIST(12, struct measured, hours, hour_schema),
+    CODEC_UINT(13, struct measured, samples),
 };
 const struct schema measured_schema = CODEC_SCHEMA(struct measured, measured_fields);

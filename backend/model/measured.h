@@ -15,6 +15,7 @@ struct measured {
     uint64_t covered_node_s; /* the node-time that samples cover */
     uint64_t metered_node_s; /* of that, the time with an energy reading */
     bool no_node_meter;      /* some node's energy is only the sum of its metered parts */
+    uint64_t samples;        /* how many: so it changes whenever the per-node figures do */
 
     /* Figures. */
     uint64_t cpu_used_us;

@@ -1,1 +1,1 @@
-backend_sources += files()
+backend_sources += files('reader.c', 'sample.c', 'spool.c', 'writer.c')

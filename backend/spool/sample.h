@@ -1,0 +1,106 @@
+/*
+ * What a sampler reports: one sample per node and interval. Amounts cover that interval alone, so
+ * samples can be added in any order. Times are milliseconds since the epoch.
+ */
+#pragma once
+
+#include "backend/model/codec.h"
+#include "backend/model/unknown.h"
+
+enum {
+    MS_PER_S = 1000,
+    INTERVAL_MAX_S = 3600
+};
+
+/* One GPU, while a job held it. */
+struct gpu_use {
+    uint32_t index;     /* Slurm's */
+    const char *device; /* "nvidia3" */
+    const char *model;
+    uint64_t sampled_ms; /* the time with a reading of utilisation */
+    uint64_t busy_ms;    /* utilisation times time */
+
+    uint64_t now_percent; /* figures */
+    uint64_t energy_mj;
+    uint64_t mem_now_bytes;
+    uint64_t mem_peak_bytes;
+    uint64_t mem_total_bytes;
+};
+
+struct process {
+    uint32_t pid;
+    const char *name;     /* the kernel's name for it; never its arguments */
+    const char *state;    /* a letter, as in ps */
+    uint64_t cpu_percent; /* figure: of one CPU, over the last interval */
+    uint64_t cpu_ms;      /* since it began */
+    uint64_t mem_bytes;
+    uint32_t threads;
+};
+
+/* What a job used of one node, over some time. */
+struct job_use {
+    uint32_t id;
+    int64_t began_ms; /* when its cgroup was first seen: a requeued job begins again */
+    int64_t to_ms;
+    bool ended;
+    uint64_t covered_ms;
+    uint64_t metered_ms; /* of that, the time that the energies cover */
+    bool no_node_meter;  /* node_mj is only the sum of the metered parts */
+
+    uint64_t cpus; /* figures */
+    uint64_t cpu_us;
+    uint64_t mem_now_bytes; /* without page cache */
+    uint64_t mem_peak_bytes;
+    uint64_t cpu_mj;
+    uint64_t gpu_mj;
+    uint64_t node_mj;
+
+    struct gpu_use *gpus; /* by index */
+    uint32_t n_gpus;
+    struct process *processes; /* the busiest first */
+    uint32_t n_processes;
+};
+
+/* Where a node's energy went: meter = jobs + unallocated + system. */
+struct ledger {
+    uint64_t metered_ms; /* with 0 here, the rest means nothing */
+    uint64_t meter_mj;
+    uint64_t jobs_mj;
+    uint64_t unallocated_mj;
+    uint64_t system_mj;
+};
+
+struct sample {
+    int64_t to_ms;
+    uint64_t covered_ms;
+    uint32_t interval_s; /* the next one is due that much later */
+    struct ledger ledger;
+    bool no_node_meter;
+    const char *sources; /* those in use: "rapl, nvml" */
+
+    uint64_t idle_w; /* figures */
+    uint64_t load_percent;
+    uint64_t tmp_free_bytes;
+
+    struct job_use *jobs;
+    uint32_t n_jobs;
+};
+
+extern const struct schema gpu_use_schema;
+extern const struct schema job_use_schema;
+extern const struct schema ledger_schema;
+extern const struct schema sample_schema;
+
+/* Whether its times and amounts are such as a sampler can write. Arithmetic on others may wrap. */
+bool sample_is_plausible(const struct sample *sample);
+
+/*
+ * Adds more of the same job on the same node to `sum`, which began as codec_init() leaves it.
+ * Present values come from the newer of the two. Texts and processes are borrowed from `more`.
+ */
+void job_use_add(struct job_use *sum, const struct job_use *more, struct arena *arena);
+
+void ledger_add(struct ledger *sum, const struct ledger *more);
+
+/* A figure: the mean power of `energy_mj`, itself a figure, over `time_ms`. */
+uint64_t mean_watts(uint64_t energy_mj, uint64_t time_ms);

@@ -1,0 +1,141 @@
+#include "backend/spool/spool.h"
+
+#include "backend/model/period.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define DAY_FORMAT "%Y-%m-%d"
+
+static const struct field header_fields[] = {
+    CODEC_UINT(1, struct spool_header, format),
+    CODEC_TEXT(2, struct spool_header, cluster),
+    CODEC_TEXT(3, struct spool_header, node),
+    CODEC_TEXT(4, struct spool_header, path),
+};
+const struct schema spool_header_schema = CODEC_SCHEMA(struct spool_header, header_fields);
+
+bool spool_name_is_valid(const char *name)
+{
+    const size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
+    return length > 0 && length <= SPOOL_NAME_MAX_BYTES && name[length] == '\0';
+}
+
+struct day_name spool_day_name(int64_t day)
+{
+    struct day_name name = {""};
+    const time_t start = day * DAY_S;
+    struct tm date;
+    if (!gmtime_r(&start, &date) || !strftime(name.text, sizeof(name.text), DAY_FORMAT, &date))
+        name.text[0] = '\0';
+    return name;
+}
+
+int64_t spool_day_parse(const char *name)
+{
+    struct tm date = {0};
+    if (!strptime(name, DAY_FORMAT, &date))
+        return -EINVAL;
+    const int64_t day = timegm(&date) / DAY_S;
+    return day >= 0 && g_str_equal(spool_day_name(day).text, name) ? day : -EINVAL;
+}
+
+int spool_open(const char *folder, struct spool *ret_spool)
+{
+    const int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    struct stat status;
+    if (fstat(fd, &status) < 0) {
+        const int r = -errno;
+        close(fd);
+        return r;
+    }
+
+    const bool acting = geteuid() == 0 && status.st_uid != 0;
+    if (acting) {
+        setfsgid(status.st_gid);
+        setfsuid(status.st_uid);
+    }
+    *ret_spool = (struct spool){fd, status.st_uid, status.st_mode, acting};
+    return 0;
+}
+
+void spool_close(struct spool *spool)
+{
+    if (spool->acting) {
+        setfsuid(geteuid());
+        setfsgid(getegid());
+    }
+    if (spool->fd >= 0)
+        close(spool->fd);
+    *spool = SPOOL_CLOSED;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int open_folder(const struct spool *spool, const char *folder)
+{
+    return openat(spool->fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_names)
+{
+    const int fd = open_folder(spool, folder);
+    if (fd < 0)
+        return -errno;
+    DIR *listing = fdopendir(fd);
+    if (!listing) {
+        close(fd);
+        return -ENOMEM;
+    }
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    const struct dirent *entry;
+    while ((errno = 0, entry = readdir(listing))) {
+        if (entry->d_name[0] != '.')
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    }
+    const int r = -errno;
+    closedir(listing);
+    if (r < 0)
+        return r;
+    g_ptr_array_sort(names, compare_names);
+    *ret_names = g_steal_pointer(&names);
+    return 0;
+}
+
+/* Other nodes prune too, so whatever fails here is gone already, or is tried again later. */
+static void prune_day(const struct spool *spool, const char *day)
+{
+    g_autoptr(GPtrArray) names = NULL;
+    if (spool_list(spool, day, &names) < 0)
+        return;
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(day, names->pdata[i], NULL);
+        if (g_str_has_suffix(path, SPOOL_SUFFIX))
+            unlinkat(spool->fd, path, 0);
+    }
+    unlinkat(spool->fd, day, AT_REMOVEDIR);
+}
+
+void spool_prune(const struct spool *spool, int64_t first_kept_day)
+{
+    g_autoptr(GPtrArray) names = NULL;
+    if (spool_list(spool, ".", &names) < 0)
+        return;
+    for (guint i = 0; i < names->len; i++) {
+        const int64_t day = spool_day_parse(names->pdata[i]);
+        if (day >= 0 && day < first_kept_day)
+            prune_day(spool, names->pdata[i]);
+    }
+}
