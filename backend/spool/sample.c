@@ -62,6 +62,7 @@ static const struct field sample_fields[] = {
     CODEC_FIGURE(8, struct sample, load_percent),
     CODEC_FIGURE(9, struct sample, tmp_free_bytes),
     CODEC_LIST(10, struct sample, jobs, job_use_schema),
+    CODEC_FIGURE(11, struct sample, gpu_mem_bytes),
 };
 const struct schema sample_schema = CODEC_SCHEMA(struct sample, sample_fields);
 

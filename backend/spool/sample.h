@@ -81,6 +81,7 @@ struct sample {
     uint64_t idle_w; /* figures */
     uint64_t load_percent;
     uint64_t tmp_free_bytes;
+    uint64_t gpu_mem_bytes; /* the size of its first GPU */
 
     struct job_use *jobs;
     uint32_t n_jobs;

@@ -1,0 +1,47 @@
+/* The node's meters and GPUs, found by probing, and read together. */
+#pragma once
+
+#include "backend/config/config.h"
+#include "backend/node/meter.h"
+#include "backend/node/share.h"
+#include "backend/node/slurm_conf.h"
+
+/* Figures. */
+struct gpu_reading {
+    uint64_t busy_percent;
+    uint64_t mem_bytes;
+    uint64_t mem_total_bytes;
+};
+
+struct gpu {
+    const char *device;       /* its name in /dev; NULL for one that only holds a place */
+    const char *other_device; /* may be NULL */
+    const char *model;
+    bool sliced; /* by MIG */
+    struct gpu_reading (*read)(const struct gpu *gpu);
+    void *handle;
+    struct meter *meter; /* may be NULL */
+};
+
+typedef struct hardware Hardware;
+
+/* Fails for an unknown name in the configuration's ignore_sources. `slurm` must outlive it. */
+int hardware_probe(const char *sysfs, const char *node, const struct slurm_conf *slurm,
+                   const struct config *config, struct hardware **ret_hardware, GError **error);
+void hardware_close(struct hardware *hardware);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hardware, hardware_close)
+
+/* A line for each thing found: whether it is used, and if not, why. */
+const char *hardware_report(const struct hardware *hardware);
+/* The names of the sources in use: "rapl, nvml". */
+const char *hardware_sources(const struct hardware *hardware);
+
+bool hardware_measures(const struct hardware *hardware, enum scope scope);
+uint32_t hardware_n_gpus(const struct hardware *hardware);
+const struct gpu *hardware_gpu(const struct hardware *hardware, uint32_t position);
+/* The position of the GPU that Slurm knows by `index`; -ENOENT if that cannot be told. */
+int hardware_find_gpu(const struct hardware *hardware, uint32_t index);
+
+/* Fills in the energies since the call before, and a reading for each GPU. */
+void hardware_read(struct hardware *hardware, int64_t now_ms, struct draw *draw,
+                   struct gpu_reading *gpus);

@@ -1,0 +1,36 @@
+/* A source looks for one kind of hardware, and offers what it finds. hardware.c lists them. */
+#pragma once
+
+#include "backend/node/files.h"
+#include "backend/node/hardware.h"
+
+struct probe {
+    const char *sysfs;
+    const char *node;
+    const struct slurm_conf *slurm;
+    uint32_t interval_s;
+    struct arena *arena; /* lives as long as the hardware */
+
+    /* hardware.c's. */
+    struct hardware *hardware;
+    const char *source;
+};
+
+/* Both copy what they are given, and say in the report whether it will be used. */
+void offer_meter(struct probe *probe, const struct meter *meter);
+/* `meter` may be NULL. Offer a vendor's GPUs in the order in which Slurm's AutoDetect finds them.
+ */
+void offer_gpu(struct probe *probe, const struct gpu *gpu, const struct meter *meter);
+
+/* Reports something that was seen or looked for, and why it is not used. */
+void pass_over(struct probe *probe, const char *what, const char *reason);
+
+/* Has release(data) called when the hardware is closed. */
+void release_later(struct probe *probe, GDestroyNotify release, void *data);
+
+void probe_amdgpu(struct probe *probe);
+void probe_cray(struct probe *probe);
+void probe_hwmon(struct probe *probe);
+void probe_nvml(struct probe *probe);
+void probe_rapl(struct probe *probe);
+void probe_slurmd(struct probe *probe);
