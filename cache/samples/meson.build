@@ -1,1 +1,10 @@
-cache_sources += files()
+cache_sources += files(
+  'digest.c',
+  'follower.c',
+  'intake.c',
+  'pass.c',
+  'settle.c',
+  'stay.c',
+  'timeline.c',
+  'watts.c',
+)

@@ -1,1 +1,1 @@
-fs_sources += files()
+fs_sources += files('cluster_energy.c', 'nodes.c', 'per_node.c', 'top.c')

@@ -1,0 +1,79 @@
+/*
+ * A stay is the sum of the samples of one job's cgroup on one node. Samples name only a job id and
+ * a time, so stays are kept apart from runs, and settle.h gives each to its run.
+ */
+#pragma once
+
+#include "cache/samples/timeline.h"
+#include "cache/store/table.h"
+
+enum {
+    GPU_IDLE_PERCENT = 5,
+    GPU_RECENT_MINUTES = 10
+};
+
+struct stay_hour {
+    int64_t hour; /* since the epoch */
+    uint64_t cpu_mj;
+    uint64_t gpu_mj;
+    uint64_t node_mj;
+};
+
+struct gpu_minute {
+    uint32_t index;
+    int64_t minute; /* since the epoch */
+    uint64_t sampled_ms;
+    uint64_t busy_ms;
+};
+
+struct stay {
+    const char *node;
+    int64_t submit; /* of its run, or of the first of a resized job's; 0 while it has none */
+    uint64_t samples;
+    struct job_use use;
+    const char *sources;
+
+    /* Figures, from the newest sample. */
+    uint64_t cpu_now_percent; /* of one CPU */
+    uint64_t now_w;
+    uint64_t load_percent;
+    uint64_t tmp_free_bytes;
+
+    struct gpu_minute *minutes; /* the last ten, until it ends */
+    uint32_t n_minutes;
+
+    /* Once the job has ended, one of its stays holds these for all. */
+    struct stay_hour *hours; /* oldest first */
+    uint32_t n_hours;
+    struct timeline timeline;
+};
+
+struct stays {
+    struct stay *stays;
+    uint32_t count;
+};
+
+/* Adds a sample's part to the stay that it belongs to. */
+int stay_add_use(struct txn *txn, const char *cluster, const char *node,
+                 const struct sample *sample, const struct job_use *use, struct arena *arena);
+int stay_put(struct txn *txn, const char *cluster, const struct stay *stay);
+
+/* All of a job id's, those of one node together. */
+int stays_load(struct txn *txn, const char *cluster, uint32_t id, struct arena *arena,
+               struct stays *ret_stays);
+
+/* Of those, the ones with that `submit`, added up into one for each node. */
+struct stays stays_by_node(struct stays all, int64_t submit, struct arena *arena);
+
+/* The sums for each node of the job's last run. Reads nothing if that has no samples. */
+int stays_of_job(struct txn *txn, const struct job *job, struct arena *arena,
+                 struct stays *ret_stays);
+
+/* The `submit` of a run's stays. */
+int64_t stay_submit(const struct job *job, const struct run *run);
+
+void stay_add_hour(struct stay *stay, const struct stay_hour *more, struct arena *arena);
+
+/* Utilisation in percent, over the whole stay and over its last ten minutes; NAN if unknown. */
+double gpu_mean_percent(const struct gpu_use *gpu);
+double gpu_recent_percent(const struct stay *stay, const struct gpu_use *gpu);
