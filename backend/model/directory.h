@@ -1,4 +1,4 @@
-/* Who and what Slurm knows: users, accounts, partitions and nodes. Immutable once indexed. */
+/* Who and what Slurm knows: users, accounts and partitions. Immutable once sorted. */
 #pragma once
 
 #include "backend/model/tres.h"
@@ -47,7 +47,7 @@ struct weights {
 
 struct group {
     uint32_t gid;
-    const char *name;
+    const char *name; /* "" if this host has no such group */
 };
 
 enum privacy {
@@ -64,11 +64,11 @@ struct directory {
     uint32_t n_users;
     const char **accounts; /* sorted; with deleted accounts */
     uint32_t n_accounts;
-    struct association *associations;
+    struct association *associations; /* by cluster, account and user; deleted ones last */
     uint32_t n_associations;
     struct weights *weights; /* by partition, then oldest first */
     uint32_t n_weights;
-    struct group *groups;
+    struct group *groups; /* those of jobs, by gid */
     uint32_t n_groups;
 
     enum privacy dbd_privacy;
@@ -76,14 +76,24 @@ struct directory {
     bool private_nodes; /* slurmctld's PrivateData; true until known */
     bool private_partitions;
     bool no_coordinator_access; /* slurmdbd's DisableCoordDBD */
+
+    /* The user who asked, and whether Slurm hides nothing from them. */
+    uint64_t asked_by; /* figure: a uid; unknown until slurmdbd has answered once */
+    bool sees_everything;
 };
 
+extern const struct schema weights_schema;
+extern const struct schema group_schema;
 extern const struct schema directory_schema;
+
+/* Puts every list in the order stated above, on which the lookups rely. */
+void directory_sort(struct directory *directory);
 
 /* NULL or false for what is not known. All are fast enough for a FUSE worker. */
 const struct user *directory_user(const struct directory *directory, const char *name);
 const struct user *directory_user_by_uid(const struct directory *directory, uint32_t uid);
 const char *directory_group_name(const struct directory *directory, uint32_t gid);
+bool directory_has_cluster(const struct directory *directory, const char *cluster);
 bool directory_has_account(const struct directory *directory, const char *account);
 
 /* The account above `account` on that cluster today; NULL for root. */
@@ -93,3 +103,6 @@ const char *directory_parent(const struct directory *directory, const char *clus
 /* Whether `account` is `ancestor` or lies below it, on that cluster today. */
 bool directory_is_within(const struct directory *directory, const char *cluster,
                          const char *account, const char *ancestor);
+
+/* The weights last seen on a partition; NULL if none were. */
+const struct weights *directory_weights(const struct directory *directory, const char *partition);

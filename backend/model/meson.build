@@ -1,11 +1,15 @@
 backend_sources += files(
   'arena.c',
   'codec.c',
+  'directory.c',
   'error.c',
   'frame.c',
   'job.c',
   'job_name.c',
+  'live.c',
   'measured.c',
   'nodeset.c',
+  'rollup.c',
+  'site.c',
   'tres.c',
 )

@@ -5,11 +5,24 @@
 #include "backend/model/period.h"
 #include "backend/model/tres.h"
 
+struct rolled_span {
+    int64_t start;
+    struct tres seconds; /* TRES-seconds; never energy */
+};
+
 /* What one association was charged itself: that of an account leaves out all below it. */
 struct rolled_usage {
     const char *cluster;
     uint32_t association;
-    struct tres seconds; /* TRES-seconds; never energy */
+    struct rolled_span *spans; /* oldest first; none that is empty */
+    uint32_t n_spans;
+};
+
+/* A month, day or hour of a cluster's own usage, which changes whenever it is rolled up anew. */
+struct rolled_mark {
+    const char *cluster;
+    int64_t start;
+    uint64_t digest;
 };
 
 /* One row of slurmdbd's. A reservation that was changed has a row for each of its shapes. */
@@ -28,9 +41,14 @@ struct reservation {
 };
 
 struct reservations {
-    struct reservation *rows; /* by cluster, id and start */
+    struct reservation *rows; /* by cluster and start */
     uint32_t n_rows;
 };
 
 extern const struct schema rolled_usage_schema;
+extern const struct schema rolled_mark_schema;
 extern const struct schema reservations_schema;
+
+/* A sum of TRES counts, whose texts and lists live in `arena`. Begin with {0}. */
+void tres_add_count(struct tres *sum, const char *name, uint64_t count, struct arena *arena);
+void tres_add_all(struct tres *sum, const struct tres *more, struct arena *arena);

@@ -20,6 +20,11 @@ typedef struct site {
     uint64_t figures_version;
 } Site;
 
+/* A snapshot that holds references to what `draft` points to, and a copy of its directory. */
+struct site *site_new(const struct site *draft);
 struct site *site_ref(const struct site *site);
 void site_unref(struct site *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_unref)
+
+/* What `auto` comes to: open only if both daemons are known to keep nothing private. */
+enum visibility visibility_in_force(const struct config *config, const struct directory *directory);

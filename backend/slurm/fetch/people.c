@@ -1,0 +1,222 @@
+/* slurmdbd's users, accounts and associations, and what it keeps private. */
+#include "backend/slurm/fetch/fetch.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+struct dbd_settings {
+    struct slurm_facts facts;
+    uint64_t slurm_uid; /* figure */
+    bool no_coordinator_access;
+};
+
+static const char *setting(struct setting **settings, const char *name, struct arena *arena)
+{
+    while (*settings && g_strcmp0((*settings)->name, name) != 0)
+        settings++;
+    return arena_strdup(arena, *settings ? (*settings)->value : NULL);
+}
+
+static int read_settings(struct answer *answer, struct dbd_settings *ret_settings)
+{
+    g_autoptr(SlurmList) list = compat_dbd_settings(connection());
+    if (!list && errno != ESLURM_ACCESS_DENIED)
+        return answer_failed(answer);
+
+    struct arena *arena = answer->arena;
+    struct setting **all = list_items(list, arena);
+    const char *slurm_user = strrchr(setting(all, "SlurmUser", arena), '('); /* "slurm(64030)" */
+    *ret_settings = (struct dbd_settings){
+        .facts.dbd_version = COMPAT_DBD_TELLS_ALL ? setting(all, "SLURMDBD_VERSION", arena) : "",
+        .facts.dbd_private_data = COMPAT_DBD_TELLS_ALL ? setting(all, "PrivateData", arena) : "",
+        .facts.max_query_time_range = setting(all, "MaxQueryTimeRange", arena),
+        .facts.purge_jobs_after = setting(all, "PurgeJobAfter", arena),
+        .slurm_uid = slurm_user ? g_ascii_strtoull(slurm_user + 1, NULL, 10) : UNKNOWN,
+        .no_coordinator_access =
+            g_ascii_strcasecmp(setting(all, "DisableCoordDBD", arena), "yes") == 0,
+    };
+    return 0;
+}
+
+/* A directory in the making. */
+struct census {
+    struct arena *arena;
+    GHashTable *users; /* struct user by name */
+    GHashTable *accounts;
+    GHashTable *clusters;
+};
+
+static struct user *user_named(struct census *census, const char *name)
+{
+    struct user *user = g_hash_table_lookup(census->users, name);
+    if (!user) {
+        const struct passwd *entry = getpwnam(name);
+        user = arena_new(census->arena, struct user, 1);
+        user->name = arena_strdup(census->arena, name);
+        user->uid = entry ? entry->pw_uid : UNKNOWN;
+        g_hash_table_insert(census->users, (void *)user->name, user);
+    }
+    return user;
+}
+
+/* The list has room for the next power of two. */
+static void add_once(const char ***texts, uint32_t *n_texts, const char *text, struct arena *arena)
+{
+    for (uint32_t i = 0; i < *n_texts; i++)
+        if (strcmp((*texts)[i], text) == 0)
+            return;
+    if ((*n_texts & (*n_texts - 1)) == 0) {
+        const char **larger = arena_new(arena, const char *, MAX(2 * *n_texts, 1));
+        for (uint32_t i = 0; i < *n_texts; i++)
+            larger[i] = (*texts)[i];
+        *texts = larger;
+    }
+    (*texts)[(*n_texts)++] = arena_strdup(arena, text);
+}
+
+static bool is_operator(const slurmdb_user_rec_t *row)
+{
+    return !(row->flags & SLURMDB_USER_FLAG_DELETED) && row->admin_level >= SLURMDB_ADMIN_OPERATOR;
+}
+
+static int count_users(struct answer *answer, struct census *census)
+{
+    slurmdb_user_cond_t all = {.with_coords = 1, .with_deleted = 1};
+    g_autoptr(SlurmList) list = slurmdb_users_get(connection(), &all);
+    if (!list)
+        return answer_failed(answer);
+    for (slurmdb_user_rec_t **row = list_items(list, census->arena); *row; row++) {
+        struct user *user = user_named(census, text_or_empty((*row)->name));
+        if ((*row)->flags & SLURMDB_USER_FLAG_DELETED)
+            continue;
+        user->is_operator = is_operator(*row);
+        for (slurmdb_coord_rec_t **c = list_items((*row)->coord_accts, census->arena); *c; c++)
+            add_once(&user->coordinates, &user->n_coordinates, text_or_empty((*c)->name),
+                     census->arena);
+    }
+    return 0;
+}
+
+static int count_associations(struct answer *answer, struct census *census,
+                              struct directory *directory)
+{
+    struct arena *arena = census->arena;
+    slurmdb_assoc_cond_t all = compat_all_associations(false);
+    g_autoptr(SlurmList) list = slurmdb_associations_get(connection(), &all);
+    if (!list)
+        return answer_failed(answer);
+
+    directory->associations = arena_new(arena, struct association, (size_t)slurm_list_count(list));
+    for (slurmdb_assoc_rec_t **row = list_items(list, arena); *row; row++) {
+        struct association *added = &directory->associations[directory->n_associations++];
+        *added = (struct association){
+            .cluster = arena_strdup(arena, (*row)->cluster),
+            .id = (*row)->id,
+            .account = arena_strdup(arena, (*row)->acct),
+            .user = arena_strdup(arena, (*row)->user),
+            .partition = arena_strdup(arena, (*row)->partition),
+            .deleted = (*row)->flags & ASSOC_FLAG_DELETED,
+        };
+        added->parent = arena_strdup(arena, *added->user ? "" : (*row)->parent_acct);
+        g_hash_table_add(census->clusters, (void *)added->cluster);
+        g_hash_table_add(census->accounts, (void *)added->account);
+        struct user *user = *added->user ? user_named(census, added->user) : NULL;
+        if (user && !added->deleted)
+            add_once(&user->accounts, &user->n_accounts, added->account, arena);
+    }
+    return 0;
+}
+
+static const char **keys_of(GHashTable *set, struct arena *arena, uint32_t *ret_count)
+{
+    g_autofree void **keys = g_hash_table_get_keys_as_array(set, ret_count);
+    return (const char **)arena_copy(arena, (void *)keys, *ret_count * sizeof(void *));
+}
+
+static void list_users(struct census *census, uint64_t slurm_uid, struct directory *directory)
+{
+    if (known(slurm_uid))
+        user_named(census, user_name((uint32_t)slurm_uid))->is_operator = true;
+    user_named(census, user_name(getuid()));
+
+    directory->users = arena_new(census->arena, struct user, g_hash_table_size(census->users));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, census->users);
+    for (void *user; g_hash_table_iter_next(&each, NULL, &user);)
+        directory->users[directory->n_users++] = *(struct user *)user;
+}
+
+static enum privacy privacy_of(const char *private_data)
+{
+    if (!*private_data)
+        return PRIVACY_UNKNOWN;
+    return strcmp(private_data, "none") == 0 ? PRIVACY_NONE : PRIVACY_SOME;
+}
+
+int fetch_directory(struct answer *answer)
+{
+    g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) accounts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) clusters = g_hash_table_new(g_str_hash, g_str_equal);
+    struct census census = {answer->arena, users, accounts, clusters};
+    struct directory directory = {.asked_by = getuid()};
+    struct dbd_settings settings = {0};
+    const int r = read_settings(answer, &settings) ?: count_users(answer, &census) ?: count_associations(answer, &census, &directory);
+    if (r < 0)
+        return r;
+
+    for (uint32_t i = 0; i < answer->request->n_users; i++)
+        user_named(&census, answer->request->users[i]);
+    list_users(&census, settings.slurm_uid, &directory);
+    directory.accounts = keys_of(accounts, answer->arena, &directory.n_accounts);
+    directory.clusters = keys_of(clusters, answer->arena, &directory.n_clusters);
+    directory.dbd_privacy = privacy_of(settings.facts.dbd_private_data);
+    directory.no_coordinator_access = settings.no_coordinator_access;
+    directory.sees_everything =
+        getuid() == 0 || user_named(&census, user_name(getuid()))->is_operator;
+    directory_sort(&directory);
+    answer_add(answer, FRAME_RECORD, &directory_schema, &directory);
+    return 0;
+}
+
+int fetch_dbd_facts(struct answer *answer)
+{
+    struct dbd_settings settings = {0};
+    const int r = read_settings(answer, &settings);
+    if (r < 0)
+        return r;
+
+    const char *name = user_name(getuid());
+    g_autoptr(SlurmList) names = list_of_texts(&name, 1);
+    slurmdb_user_cond_t self = {.assoc_cond = &(slurmdb_assoc_cond_t){.user_list = names}};
+    g_autoptr(SlurmList) list = slurmdb_users_get(connection(), &self);
+    if (!list)
+        return answer_failed(answer);
+    slurmdb_user_rec_t **rows = list_items(list, answer->arena);
+    settings.facts.sees_everything =
+        getuid() == 0 || getuid() == settings.slurm_uid || (*rows && is_operator(*rows));
+    answer_add(answer, FRAME_RECORD, &slurm_facts_schema, &settings.facts);
+    return 0;
+}
+
+int fetch_edits(struct answer *answer)
+{
+    slurmdb_txn_cond_t recent = {.time_start = answer->request->from};
+    g_autoptr(SlurmList) list = slurmdb_txn_get(connection(), &recent);
+    if (!list)
+        return answer_failed(answer);
+
+    struct edits edits = {0};
+    for (slurmdb_txn_rec_t **row = list_items(list, answer->arena); *row; row++) {
+        const char *columns = text_or_empty((*row)->set_info);
+        if (!strstr(text_or_empty((*row)->where_query), "job_db_inx="))
+            edits.of_other++;
+        else if (strstr(columns, "derived_es") || strstr(columns, "tres_alloc"))
+            edits.of_jobs++;
+        edits.newest = MAX(edits.newest, (*row)->timestamp);
+    }
+    answer_add(answer, FRAME_RECORD, &edits_schema, &edits);
+    return 0;
+}

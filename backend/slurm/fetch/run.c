@@ -1,0 +1,207 @@
+/* A row of slurmdbd's as our record. Its sentinels end here. */
+#include "backend/slurm/fetch/fetch.h"
+#include "backend/slurm/parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static enum state state_of(uint32_t state)
+{
+    static const enum state bases[] = {
+        [JOB_PENDING] = STATE_PENDING,     [JOB_RUNNING] = STATE_RUNNING,
+        [JOB_SUSPENDED] = STATE_SUSPENDED, [JOB_COMPLETE] = STATE_COMPLETED,
+        [JOB_CANCELLED] = STATE_CANCELLED, [JOB_FAILED] = STATE_FAILED,
+        [JOB_TIMEOUT] = STATE_TIMEOUT,     [JOB_NODE_FAIL] = STATE_NODE_FAIL,
+        [JOB_PREEMPTED] = STATE_PREEMPTED, [JOB_BOOT_FAIL] = STATE_BOOT_FAIL,
+        [JOB_DEADLINE] = STATE_DEADLINE,   [JOB_OOM] = STATE_OUT_OF_MEMORY,
+    };
+    if (state & JOB_RESIZING)
+        return STATE_RESIZING;
+    if (state & JOB_REQUEUE)
+        return STATE_REQUEUED;
+    if (state & JOB_REVOKED)
+        return STATE_REVOKED;
+    const uint32_t base = state & JOB_STATE_BASE;
+    return base < G_N_ELEMENTS(bases) ? bases[base] : STATE_UNKNOWN;
+}
+
+/* NO_VAL and INFINITE stand for "never", and may have passed through an int. */
+static int64_t time_of(time_t time)
+{
+    return time > 0 && time < (time_t)NO_VAL ? time : 0;
+}
+
+static uint64_t figure_of(uint32_t number)
+{
+    return number < NO_VAL ? number : UNKNOWN;
+}
+
+static uint32_t count_of(uint32_t number)
+{
+    return number < NO_VAL ? number : 0;
+}
+
+/* Without an energy plugin Slurm records 0. */
+static uint64_t energy_of(uint64_t joules)
+{
+    return joules > 0 && joules <= INT64_MAX ? joules : UNKNOWN;
+}
+
+static const char *nodelist_of(const char *nodes)
+{
+    static const char *const none[] = {"None assigned", "(unknown)", "(null)", NULL};
+    return nodes && !g_strv_contains(none, nodes) ? nodes : "";
+}
+
+/* A job that ends while suspended can be left with the time of its suspension in this column. */
+static uint32_t suspension_of(uint32_t suspended_s, int64_t start, int64_t end)
+{
+    if (start == 0)
+        return 0;
+    if (end != 0 && suspended_s >= start - DAY_S && suspended_s <= end)
+        suspended_s = (uint32_t)(end - suspended_s);
+    return end != 0 ? (uint32_t)CLAMP(end - start, 0, suspended_s) : suspended_s;
+}
+
+static struct spread read_spread(const slurmdb_stats_t *stats, uint32_t id)
+{
+    if (id == 0)
+        return (struct spread){UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct spread){parse_tres_count(stats->tres_usage_in_tot, id),
+                           parse_tres_count(stats->tres_usage_in_ave, id),
+                           parse_tres_count(stats->tres_usage_in_max, id)};
+}
+
+static void read_usage(const slurmdb_step_rec_t *row, struct step *step)
+{
+    const slurmdb_stats_t *stats = &row->stats;
+    step->energy_j = energy_of(stats->consumed_energy);
+    step->cpu_ms = read_spread(stats, TRES_ID_CPU);
+    step->mem_bytes = read_spread(stats, TRES_ID_MEM);
+    step->vmem_bytes = read_spread(stats, TRES_ID_VMEM);
+    step->disk_read_bytes = read_spread(stats, TRES_ID_DISK);
+    step->disk_write_bytes =
+        (struct spread){parse_tres_count(stats->tres_usage_out_tot, TRES_ID_DISK),
+                        parse_tres_count(stats->tres_usage_out_ave, TRES_ID_DISK),
+                        parse_tres_count(stats->tres_usage_out_max, TRES_ID_DISK)};
+    step->gpu_peak_percent = read_spread(stats, tres_id("gres/gpuutil"));
+    step->gpu_mem_bytes = read_spread(stats, tres_id("gres/gpumem"));
+
+    /* These columns are 0 until the step has ended, and for good if nothing was gathered. */
+    const uint64_t user_us = row->user_cpu_sec * G_USEC_PER_SEC + row->user_cpu_usec;
+    const uint64_t system_us = row->sys_cpu_sec * G_USEC_PER_SEC + row->sys_cpu_usec;
+    const bool gathered =
+        user_us > 0 || system_us > 0 || known(step->cpu_ms.total) || known(step->mem_bytes.maximum);
+    if (gathered && row->user_cpu_sec <= INT64_MAX / G_USEC_PER_SEC &&
+        row->sys_cpu_sec <= INT64_MAX / G_USEC_PER_SEC) {
+        step->user_cpu_us = user_us;
+        step->system_cpu_us = system_us;
+    }
+}
+
+static void step_from_row(const slurmdb_step_rec_t *row, struct step *step)
+{
+    codec_init(&step_schema, step);
+    step->id = (int32_t)row->step_id.step_id;
+    step->het_component = figure_of(row->step_id.step_het_comp);
+    step->name = text_or_empty(row->stepname);
+    step->nodelist = nodelist_of(row->nodes);
+    step->state = state_of(row->state);
+    step->wait_status = count_of((uint32_t)row->exitcode);
+    step->start = time_of(row->start);
+    step->end = time_of(row->end);
+    step->suspended_s = suspension_of(row->suspended, step->start, step->end);
+    step->tasks = count_of(row->ntasks);
+    step->nodes = count_of(row->nnodes);
+    const uint64_t cpus = parse_tres_count(row->tres_alloc_str, TRES_ID_CPU);
+    step->cpus = cpus < NO_VAL ? (uint32_t)cpus : 0;
+    read_usage(row, step);
+}
+
+static int by_start_and_id(const void *first, const void *second)
+{
+    const struct step *a = first;
+    const struct step *b = second;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    return (a->het_component > b->het_component) - (a->het_component < b->het_component);
+}
+
+static void read_steps(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
+{
+    run->n_steps = row->steps ? (uint32_t)slurm_list_count(row->steps) : 0;
+    if (run->n_steps == 0)
+        return;
+    slurmdb_step_rec_t **rows = list_items(row->steps, arena);
+    run->steps = arena_new(arena, struct step, run->n_steps);
+    for (uint32_t i = 0; i < run->n_steps; i++)
+        step_from_row(rows[i], &run->steps[i]);
+    qsort(run->steps, run->n_steps, sizeof(struct step), by_start_and_id);
+}
+
+static void read_identity(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
+{
+    run->cluster = text_or_empty(row->cluster);
+    run->id = row->jobid;
+    run->submit = row->submit;
+    run->array_id = count_of(row->array_job_id);
+    if (run->array_id != 0) {
+        run->array_task = figure_of(row->array_task_id);
+        if (!known(run->array_task))
+            run->array_tasks = parse_task_mask(row->array_task_str, count_of(row->array_max_tasks),
+                                               arena, &run->array_n_tasks);
+    }
+    run->het_id = count_of(row->het_job_id);
+    run->het_offset = run->het_id != 0 ? count_of(row->het_job_offset) : 0;
+
+    run->uid = row->uid;
+    run->gid = row->gid;
+    run->association = row->associd;
+    run->user = row->user && *row->user ? row->user : user_name(row->uid);
+    run->account = association_account(run->cluster, row->associd) ?: text_or_empty(row->account);
+}
+
+static void read_resources(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
+{
+    if (row->timelimit == INFINITE) {
+        run->limit_kind = LIMIT_NONE;
+    } else if (count_of(row->timelimit) > 0) {
+        run->limit_kind = LIMIT_SET;
+        run->limit_min = row->timelimit;
+    }
+    if (row->req_mem < NO_VAL64) {
+        run->req_mem_per_cpu = row->req_mem & MEM_PER_CPU;
+        run->req_mem_mib = row->req_mem & ~MEM_PER_CPU;
+    }
+    run->requested = parse_tres_by_id(row->tres_req_str, tres_name, arena);
+    run->allocated = parse_tres_by_id(row->tres_alloc_str, tres_name, arena);
+    run->energy_j = energy_of(parse_tres_count(row->tres_alloc_str, TRES_ID_ENERGY));
+    run->nodelist = nodelist_of(row->nodes);
+}
+
+void run_from_row(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
+{
+    codec_init(&run_schema, run);
+    read_identity(row, arena, run);
+    run->partition = text_or_empty(row->partition);
+    run->qos = qos_name(row->qosid);
+    run->reservation = text_or_empty(row->resv_name);
+    run->name = text_or_empty(row->jobname);
+    run->comment = text_or_empty(row->derived_es);
+
+    run->state = state_of(row->state);
+    if (row->state_reason_prev != WAIT_NO_REASON)
+        run->reason = compat_reason_name(row->state_reason_prev);
+    run->wait_status = count_of(row->exitcode);
+    run->cancelled_by = figure_of(row->requid);
+    run->priority = row->priority;
+
+    run->eligible = time_of(row->eligible);
+    run->start = time_of(row->start);
+    run->end = time_of(row->end);
+    run->suspended_s = suspension_of(row->suspended, run->start, run->end);
+    read_resources(row, arena, run);
+    read_steps(row, arena, run);
+}

@@ -1,0 +1,184 @@
+/* What slurmdbd has rolled up, and its reservations. */
+#include "backend/slurm/fetch/fetch.h"
+#include "backend/slurm/parse.h"
+
+#include <xxhash.h>
+
+/* One association's seconds, by span and TRES. */
+struct cell {
+    uint32_t span;
+    uint32_t tres;
+    int64_t seconds;
+};
+
+static uint32_t span_of(const struct request *request, int64_t time)
+{
+    uint32_t span = 0;
+    while (span < request->n_bounds && request->bounds[span].time <= time)
+        span++;
+    return span;
+}
+
+static void add_seconds(GArray *cells, struct cell more)
+{
+    /* Rows come oldest first, so the cell is near the end. */
+    for (uint32_t i = cells->len; i-- > 0;) {
+        struct cell *cell = &g_array_index(cells, struct cell, i);
+        if (cell->span == more.span && cell->tres == more.tres) {
+            cell->seconds += more.seconds;
+            return;
+        }
+    }
+    g_array_append_val(cells, more);
+}
+
+static void add_rows(GArray *cells, const slurmdb_assoc_rec_t *association, int64_t sign,
+                     const struct request *request)
+{
+    g_auto(Arena) arena = {0};
+    for (slurmdb_accounting_rec_t **row = list_items(association->accounting_list, &arena); *row;
+         row++)
+        if ((*row)->tres_rec.id != TRES_ID_ENERGY && (*row)->alloc_secs < INT64_MAX >> 16)
+            add_seconds(cells,
+                        (struct cell){span_of(request, (*row)->period_start), (*row)->tres_rec.id,
+                                      sign * (int64_t)(*row)->alloc_secs});
+}
+
+static void send_usage(struct answer *answer, const slurmdb_assoc_rec_t *association,
+                       const GArray *cells)
+{
+    const struct request *request = answer->request;
+    g_auto(Arena) arena = {0};
+    struct rolled_usage usage = {.cluster = association->cluster,
+                                 .association = association->id,
+                                 .spans =
+                                     arena_new(&arena, struct rolled_span, request->n_bounds + 1)};
+    for (uint32_t span = 0; span <= request->n_bounds; span++) {
+        struct rolled_span *next = &usage.spans[usage.n_spans];
+        for (uint32_t i = 0; i < cells->len; i++) {
+            const struct cell *cell = &g_array_index(cells, struct cell, i);
+            if (cell->span == span && cell->seconds > 0 && tres_name(cell->tres)) {
+                next->start = span > 0 ? request->bounds[span - 1].time : request->from;
+                tres_add_count(&next->seconds, tres_name(cell->tres), (uint64_t)cell->seconds,
+                               &arena);
+            }
+        }
+        usage.n_spans += next->start != 0;
+    }
+    if (usage.n_spans > 0)
+        answer_add(answer, FRAME_RECORD, &rolled_usage_schema, &usage);
+}
+
+static bool is_account(const slurmdb_assoc_rec_t *row)
+{
+    return !row->user || !*row->user;
+}
+
+static char *account_key(const slurmdb_assoc_rec_t *row, const char *account, struct arena *arena)
+{
+    return arena_printf(arena, "%s %s", row->cluster, text_or_empty(account));
+}
+
+int fetch_usage(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    if (request->narrowed && request->n_accounts == 0)
+        return 0;
+    g_autoptr(SlurmList) accounts = list_of_texts(request->accounts, request->n_accounts);
+    slurmdb_assoc_cond_t cond = compat_all_associations(true);
+    cond.acct_list = accounts;
+    cond.usage_start = request->from;
+    cond.usage_end = request->to;
+    g_autoptr(SlurmList) list = slurmdb_associations_get(connection(), &cond);
+    if (!list)
+        return answer_failed(answer);
+
+    /* slurmdbd gives an account the rows of all below it. Its own are what its children leave. */
+    slurmdb_assoc_rec_t **rows = list_items(list, answer->arena);
+    g_autoptr(GHashTable) children =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (slurmdb_assoc_rec_t **row = rows; *row; row++) {
+        char *key =
+            account_key(*row, is_account(*row) ? (*row)->parent_acct : (*row)->acct, answer->arena);
+        if (!g_hash_table_contains(children, key))
+            g_hash_table_insert(children, key, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(children, key), *row);
+    }
+    for (slurmdb_assoc_rec_t **row = rows; *row; row++) {
+        g_autoptr(GArray) cells = g_array_new(false, false, sizeof(struct cell));
+        add_rows(cells, *row, 1, request);
+        const GPtrArray *below =
+            is_account(*row)
+                ? g_hash_table_lookup(children, account_key(*row, (*row)->acct, answer->arena))
+                : NULL;
+        for (uint32_t i = 0; below && i < below->len; i++)
+            add_rows(cells, below->pdata[i], -1, request);
+        if (cells->len > 0)
+            send_usage(answer, *row, cells);
+    }
+    return 0;
+}
+
+int fetch_marks(struct answer *answer)
+{
+    slurmdb_cluster_cond_t cond;
+    slurmdb_init_cluster_cond(&cond, false);
+    cond.with_usage = 1;
+    cond.usage_start = answer->request->from;
+    cond.usage_end = answer->request->to;
+    g_autoptr(SlurmList) list = slurmdb_clusters_get(connection(), &cond);
+    if (!list)
+        return answer_failed(answer);
+
+    for (slurmdb_cluster_rec_t **cluster = list_items(list, answer->arena); *cluster; cluster++) {
+        slurmdb_cluster_accounting_rec_t **row =
+            list_items((*cluster)->accounting_list, answer->arena);
+        for (; *row; row++) {
+            const uint64_t figures[] = {(*row)->tres_rec.id, (*row)->alloc_secs, (*row)->pdown_secs,
+                                        (*row)->over_secs, (uint64_t)(*row)->period_start};
+            const struct rolled_mark mark = {(*cluster)->name, (*row)->period_start,
+                                             XXH3_64bits(figures, sizeof(figures))};
+            answer_add(answer, FRAME_RECORD, &rolled_mark_schema, &mark);
+        }
+    }
+    return 0;
+}
+
+/* ",5,7,-9," */
+static void read_associations(const char *text, struct arena *arena,
+                              struct reservation *reservation)
+{
+    g_auto(GStrv) entries = g_strsplit(text_or_empty(text), ",", 0);
+    reservation->associations = arena_new(arena, const char *, g_strv_length(entries));
+    for (char **entry = entries; *entry; entry++)
+        if (**entry)
+            reservation->associations[reservation->n_associations++] = arena_strdup(arena, *entry);
+}
+
+int fetch_reservations(struct answer *answer)
+{
+    struct arena *arena = answer->arena;
+    g_autoptr(SlurmList) list =
+        slurmdb_reservations_get(connection(), &(slurmdb_reservation_cond_t){0});
+    if (!list)
+        return answer_failed(answer);
+
+    struct reservations all = {
+        .rows = arena_new(arena, struct reservation, (size_t)slurm_list_count(list))};
+    for (slurmdb_reservation_rec_t **row = list_items(list, arena); *row; row++) {
+        struct reservation *added = &all.rows[all.n_rows++];
+        *added = (struct reservation){
+            .cluster = (*row)->cluster,
+            .id = (*row)->id,
+            .name = (*row)->name,
+            .start = (*row)->time_start,
+            .end = (*row)->time_end ?: TIME_MAX,
+            .held = parse_tres_by_id((*row)->tres_str, tres_name, arena),
+            .maintenance = (*row)->flags & RESERVE_FLAG_MAINT,
+            .ignores_jobs = (*row)->flags & RESERVE_FLAG_IGN_JOBS,
+        };
+        read_associations((*row)->assocs, arena, added);
+    }
+    answer_add(answer, FRAME_RECORD, &reservations_schema, &all);
+    return 0;
+}

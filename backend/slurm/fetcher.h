@@ -1,0 +1,54 @@
+/*
+ * acctfs's end of the socket to one acctfs-fetch. libslurm exits on errors and can block for a
+ * quarter of an hour, so it runs there, under a deadline, and is started again when needed.
+ * A fetcher belongs to one thread.
+ */
+#pragma once
+
+#include "backend/slurm/protocol.h"
+
+typedef struct fetcher Fetcher;
+
+/* All zeros is an empty one: `g_auto(Reply) reply = {0};`. */
+typedef struct reply {
+    GString *frames;
+    int64_t asked_us; /* on the monotonic clock */
+    uint32_t n_runs;
+    int64_t newest_end;
+} Reply;
+
+void reply_clear(struct reply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
+
+/* Decodes the next frame of that kind from *offset on, which begins as 0. False at the end. */
+bool reply_next(const struct reply *reply, size_t *offset, enum frame_kind kind,
+                const struct schema *schema, struct arena *arena, void *record);
+
+/* For a reply of one record. Without one, `record` has its defaults. */
+void reply_record(const struct reply *reply, const struct schema *schema, struct arena *arena,
+                  void *record);
+
+/* Starts no process yet. Every wait ends with -ECANCELED once `cancel_fd`, unless -1, is readable.
+ */
+struct fetcher *fetcher_new(int cancel_fd);
+void fetcher_free(struct fetcher *fetcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fetcher, fetcher_free)
+
+/* Starts a new process. The reply is a struct slurm_facts with what slurm.conf says. */
+int fetcher_start(struct fetcher *fetcher, struct reply *reply, GError **error);
+
+/* Ends the process, and forgets a request that is not answered yet. */
+void fetcher_rest(struct fetcher *fetcher);
+
+/* Starts the process if there is none. */
+int fetcher_send(struct fetcher *fetcher, const struct request *request, GError **error);
+
+/*
+ * Replaces what `reply` held. Fails with the outcome's code, -ETIMEDOUT, -EPIPE if the process
+ * died, or -ECANCELED.
+ */
+int fetcher_receive(struct fetcher *fetcher, uint32_t timeout_s, struct reply *reply,
+                    GError **error);
+
+/* "slurmdbd" or "slurmctld" */
+const char *request_daemon(enum request_kind kind);

@@ -1,0 +1,58 @@
+#include "backend/slurm/protocol.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+static const struct field selector_fields[] = {
+    CODEC_UINT(1, struct job_selector, id),
+    CODEC_FIGURE(2, struct job_selector, task),
+    CODEC_FIGURE(3, struct job_selector, component),
+};
+static const struct schema selector_schema = CODEC_SCHEMA(struct job_selector, selector_fields);
+
+static const struct field bound_fields[] = {
+    CODEC_INT(1, struct bound, time),
+};
+static const struct schema bound_schema = CODEC_SCHEMA(struct bound, bound_fields);
+
+static const struct field request_fields[] = {
+    CODEC_UINT(1, struct request, kind),
+    CODEC_INT(2, struct request, from),
+    CODEC_INT(3, struct request, to),
+    CODEC_UINT(4, struct request, with_steps),
+    CODEC_TEXT(5, struct request, cluster),
+    CODEC_LIST(6, struct request, selectors, selector_schema),
+    CODEC_UINT(7, struct request, narrowed),
+    CODEC_TEXTS(8, struct request, accounts),
+    CODEC_LIST(9, struct request, bounds, bound_schema),
+    CODEC_TEXTS(10, struct request, users),
+};
+const struct schema request_schema = CODEC_SCHEMA(struct request, request_fields);
+
+static const struct field edits_fields[] = {
+    CODEC_UINT(1, struct edits, of_jobs),
+    CODEC_UINT(2, struct edits, of_other),
+    CODEC_INT(3, struct edits, newest),
+};
+const struct schema edits_schema = CODEC_SCHEMA(struct edits, edits_fields);
+
+static const struct field outcome_fields[] = {
+    CODEC_UINT(1, struct outcome, code),
+    CODEC_TEXT(2, struct outcome, cause),
+    CODEC_UINT(3, struct outcome, n_runs),
+    CODEC_INT(4, struct outcome, newest_end),
+};
+const struct schema outcome_schema = CODEC_SCHEMA(struct outcome, outcome_fields);
+
+int protocol_send(int socket, const GString *bytes)
+{
+    for (size_t sent_bytes = 0; sent_bytes < bytes->len;) {
+        const ssize_t n =
+            send(socket, bytes->str + sent_bytes, bytes->len - sent_bytes, MSG_NOSIGNAL);
+        if (n >= 0)
+            sent_bytes += (size_t)n;
+        else if (errno != EINTR)
+            return -errno;
+    }
+    return 0;
+}

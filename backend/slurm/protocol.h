@@ -1,0 +1,103 @@
+/*
+ * What acctfs asks of acctfs-fetch, in frames over a socket. Each request is answered by any number
+ * of records and then one outcome. So is the fetcher's start, with the facts of slurm.conf.
+ */
+#pragma once
+
+#include "backend/model/job.h"
+#include "backend/model/live.h"
+#include "backend/model/period.h"
+#include "backend/model/rollup.h"
+
+enum frame_kind {
+    FRAME_REQUEST = 1,
+    FRAME_OUTCOME,
+    FRAME_RECORD, /* of the type that the request's kind names */
+    FRAME_GROUP,  /* after runs: the name of each gid among them */
+};
+
+enum request_kind {
+    /* To slurmdbd. */
+    FETCH_ENDED,     /* struct run: the rows that ended in the period */
+    FETCH_QUEUE,     /* struct run, without steps: open rows, and those that ended since `from` */
+    FETCH_JOBS,      /* struct run, with steps: all rows of the selected jobs */
+    FETCH_DIRECTORY, /* struct directory: what slurmdbd knows of it */
+    FETCH_EDITS,     /* struct edits: what sacctmgr has changed since `from` */
+    FETCH_USAGE,     /* struct rolled_usage: as sreport is given it for the period */
+    FETCH_MARKS,     /* struct rolled_mark: likewise */
+    FETCH_RESERVATIONS, /* struct reservations */
+    FETCH_DBD_FACTS,    /* struct slurm_facts: slurmdbd's part */
+    /* To slurmctld. */
+    FETCH_CTLD_FACTS, /* struct slurm_facts: slurmctld's part */
+    FETCH_CLUSTER,    /* struct live_cluster */
+    FETCH_SHARES,     /* struct live_shares */
+    FETCH_KINDS,
+};
+
+/* As `sacct -j` takes them. An array's or a heterogeneous job's bare id selects all of it. */
+struct job_selector {
+    uint32_t id;
+    uint64_t task; /* figures */
+    uint64_t component;
+};
+
+/* In one request: slurmdbd matches every row against every id. */
+enum {
+    MAX_SELECTORS = 250
+};
+
+/* For the rows of one raw id. That of an array's last task is the array's, and would select all. */
+static inline struct job_selector selector_for(uint32_t id, uint32_t array_id, uint64_t array_task)
+{
+    return (struct job_selector){id, id == array_id ? array_task : UNKNOWN, UNKNOWN};
+}
+
+struct bound {
+    int64_t time;
+};
+
+struct request {
+    enum request_kind kind;
+    int64_t from;
+    int64_t to; /* exclusive */
+    bool with_steps;
+
+    const char *cluster; /* of the selectors */
+    struct job_selector *selectors;
+    uint32_t n_selectors;
+
+    /* Narrows jobs and usage to these accounts, or if there are none, jobs to the user's own. */
+    bool narrowed;
+    const char **accounts;
+    uint32_t n_accounts;
+
+    /* FETCH_USAGE: where within the period a new span begins, oldest first. */
+    struct bound *bounds;
+    uint32_t n_bounds;
+
+    /* FETCH_DIRECTORY: users to list even if slurmdbd does not know them. */
+    const char **users;
+    uint32_t n_users;
+};
+
+/* Counts of entries in slurmdbd's transaction log. */
+struct edits {
+    uint32_t of_jobs;  /* that change what we keep of a job */
+    uint32_t of_other; /* users, accounts, coordinators and the rest */
+    int64_t newest;
+};
+
+struct outcome {
+    /* 0; ERANGE past MaxQueryTimeRange; E2BIG for too many rows; EACCES; or EHOSTDOWN. */
+    uint32_t code;
+    const char *cause;
+    uint32_t n_runs;
+    int64_t newest_end; /* among those runs */
+};
+
+extern const struct schema request_schema;
+extern const struct schema edits_schema;
+extern const struct schema outcome_schema;
+
+/* Writes all of `bytes` to the socket. */
+int protocol_send(int socket, const GString *bytes);
