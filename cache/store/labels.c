@@ -120,7 +120,8 @@ static int load_owner(void *data, MDB_val key, MDB_val value)
 int labels_load(struct txn *txn)
 {
     struct labels *labels = txn->store->labels;
-    g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locker =
+        g_rw_lock_writer_locker_new(&labels->lock);
     uint8_t next[sizeof(uint32_t)];
     put_u32(next, labels->texts->len + 1);
     int r = db_each(txn, DB_LABELS, bytes_at(next, sizeof(next)), NO_BYTES, load_text, labels);
@@ -158,7 +159,8 @@ void labels_saved(struct labels *labels)
 
 static void *look_up(struct labels *labels, GHashTable *table, const void *key)
 {
-    g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locker =
+        g_rw_lock_reader_locker_new(&labels->lock);
     return g_hash_table_lookup(table, key);
 }
 
@@ -170,7 +172,8 @@ static uint32_t label_within(struct txn *txn, const char *text, uint32_t limit)
     const uint32_t label = GPOINTER_TO_UINT(look_up(labels, labels->numbers, text));
     if (label || !txn->writes || labels->texts->len >= limit)
         return label;
-    g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locker =
+        g_rw_lock_writer_locker_new(&labels->lock);
     return add_text(labels, text, strlen(text));
 }
 
@@ -187,7 +190,8 @@ uint32_t label_if_room(struct txn *txn, const char *text)
 const char *store_label_text(struct txn *txn, uint32_t label)
 {
     struct labels *labels = txn->store->labels;
-    g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locker =
+        g_rw_lock_reader_locker_new(&labels->lock);
     return label > 0 && label <= labels->texts->len ? labels->texts->pdata[label - 1] : "";
 }
 
@@ -198,14 +202,16 @@ const struct owner *owner_of(struct txn *txn, const struct run *run)
     const struct owner *owner = look_up(labels, labels->owner_set, &wanted);
     if (owner || !txn->writes)
         return owner;
-    g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locker =
+        g_rw_lock_writer_locker_new(&labels->lock);
     return add_owner(labels, &wanted);
 }
 
 GPtrArray *owners_list(struct txn *txn)
 {
     struct labels *labels = txn->store->labels;
-    g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(&labels->lock);
+    G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locker =
+        g_rw_lock_reader_locker_new(&labels->lock);
     return g_ptr_array_copy(labels->owners, NULL, NULL);
 }
 

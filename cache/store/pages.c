@@ -240,7 +240,8 @@ static bool file_is_sound(struct census *census)
     /* LMDB may not have written the last pages if it freed them at once, but those are few. */
     if (census->root.last_page / 64 > census->map_bytes / census->page_bytes + 1024)
         return fault(census, DATA_FILE " is cut short");
-    g_autofree uint8_t *seen = census->seen = g_malloc0(census->root.last_page + 1);
+    g_autofree uint8_t *seen = g_malloc0(census->root.last_page + 1);
+    census->seen = seen;
     struct walk trees = {.census = census, .entry_is_sound = named_tree_is_sound};
     struct walk free_pages = {census, free_pages_are_sound, .keys_are_numbers = true};
     return tree_is_sound(&trees, &census->root.trees) &&

@@ -113,7 +113,7 @@ static int commit_writes(struct txn *txn)
 
 int txn_commit(struct txn *txn)
 {
-    g_autoptr(Txn) ending = txn;
+    G_GNUC_UNUSED g_autoptr(Txn) ending = txn;
     if (!txn->writes)
         return 0;
     const int r = commit_writes(txn);
@@ -130,7 +130,7 @@ int txn_commit(struct txn *txn)
 
 void store_watch(struct store *store, job_watcher *watcher, void *data)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->writing);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->writing);
     store->watcher = watcher;
     store->watcher_data = data;
 }
