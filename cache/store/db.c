@@ -26,7 +26,7 @@ const char *db_name(enum db db)
 }
 
 /* Login nodes often limit each process's address space. */
-static size_t map_bytes(void)
+size_t db_map_bytes(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
@@ -44,7 +44,7 @@ int db_open_environment(struct store *store, bool writable)
     if (!code)
         code = mdb_env_set_maxreaders(store->env, MAX_READERS);
     if (!code)
-        code = mdb_env_set_mapsize(store->env, map_bytes());
+        code = mdb_env_set_mapsize(store->env, db_map_bytes());
     if (!code)
         code = mdb_env_open(store->env, store->folder, flags, 0600);
     if (!code)

@@ -66,6 +66,7 @@ struct txn {
 /* These two return LMDB's codes. db_open_all() needs the environment. */
 int db_open_environment(struct store *store, bool writable);
 int db_open_all(struct store *store, MDB_txn *txn, unsigned flags);
+size_t db_map_bytes(void);
 const char *db_name(enum db db);
 
 /* LMDB's code as a negative errno. */

@@ -109,9 +109,11 @@ static uint64_t rank(const struct summary *summary)
 
 static int unpack(struct txn *txn, MDB_val key, MDB_val value, struct block *block)
 {
-    block->count = value.mv_size / sizeof(struct summary);
-    if (key.mv_size != PLACE_BYTES || value.mv_size % sizeof(struct summary) != 0 ||
-        block->count == 0 || block->count > BLOCK_SUMMARIES)
+    const size_t count = value.mv_size / sizeof(struct summary);
+    const bool fits = key.mv_size == PLACE_BYTES && value.mv_size % sizeof(struct summary) == 0 &&
+                      count > 0 && count <= BLOCK_SUMMARIES;
+    block->count = fits ? count : 0;
+    if (!fits)
         return db_damaged(txn->store, "a block of summaries has the wrong size");
     memcpy(block->summaries, value.mv_data, value.mv_size);
     return 0;
@@ -149,7 +151,7 @@ static int find_block(struct txn *txn, const uint8_t *place, struct block *block
 {
     g_autoptr(Cursor) cursor = NULL;
     MDB_val key = bytes_at(place, PLACE_BYTES);
-    MDB_val value;
+    MDB_val value = {0};
     int r = db_cursor(txn, DB_SUMMARIES, &cursor);
     if (r == 0)
         r = db_move(txn, DB_SUMMARIES, cursor, MDB_SET_RANGE, &key, &value);

@@ -21,6 +21,7 @@ enum {
     /* Processor time after which the child must be going in circles: far more than it needs. */
     LOOP_BASE_S = 5,
     LOOP_BYTES_PER_S = 2 << 20,
+    SPARE_BYTES = 16 << 20,
     ROOT_TRIES = 100, /* a mount may commit twice between two of our steps */
 };
 
@@ -81,8 +82,16 @@ static int audit_jobs(struct txn *txn, uint64_t jobs, GError **error)
 /* An error of LMDB's own means damage; one of the system's does not. */
 static int lmdb_failure(GError **error, int code)
 {
-    const bool damage = code < 0 ? code != MDB_READERS_FULL : code == EINVAL || code == ENOMEM;
+    const bool damage = code < 0 ? code != MDB_READERS_FULL : code == EINVAL;
     return failure(error, damage ? EBADMSG : code < 0 ? EAGAIN : code, "%s", mdb_strerror(code));
+}
+
+/* Tells a lack of address space from a file that claims an absurd size. */
+static bool can_map(off_t size_bytes)
+{
+    const size_t map_bytes = MAX(db_map_bytes(), (size_t)size_bytes) + SPARE_BYTES;
+    void *map = mmap(NULL, map_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return map != MAP_FAILED && munmap(map, map_bytes) == 0;
 }
 
 /* Whatever else a later format changes, it keeps this record as it is. */
@@ -128,6 +137,8 @@ static int examine(struct store *store, enum verify_depth depth, uint64_t *ret_j
 {
     struct txn txn = {.store = store};
     int code = db_open_environment(store, false);
+    if (code == ENOMEM && can_map(store->file_bytes))
+        code = MDB_INVALID;
     int r = code ? lmdb_failure(error, code) : check_format(store, error);
     if (r == 0)
         r = verify_newest_commit(&txn, error);
@@ -176,7 +187,7 @@ static void run_child(const char *folder, enum verify_depth depth, off_t size_by
     const struct itimerval loop = {.it_value.tv_sec = LOOP_BASE_S + size_bytes / LOOP_BYTES_PER_S};
     setitimer(ITIMER_VIRTUAL, &loop, NULL);
 
-    struct store store = {.folder = (char *)folder, .labels = labels_new(), .damage_told = true};
+    struct store store = {.folder = (char *)folder, .labels = labels_new(), .file_bytes = size_bytes, .damage_told = true};
     GError *error = NULL;
     const int r = examine(&store, depth, &child_verdict->jobs, &error);
     if (store.env)

@@ -143,10 +143,10 @@ at() {
 }
 
 @test "eight selectors intersect in any order, and a ninth is refused" {
-    local test="user == \"ana\" && cluster == \"sol\" && state == \"COMPLETED\" && qos == \"normal\" &&
+    local test path
+    test="user == \"ana\" && cluster == \"sol\" && state == \"COMPLETED\" && qos == \"normal\" &&
         partition == \"cpu\" && during($(at 2025-03-10), $(at 2025-04-01))"
     local parts=(user=ana cluster=sol state=CD 'state=CD,F' qos=normal partition=cpu 2025-03 2025-03-10..)
-    local path
     path=all/$(printf '%s\n' "${parts[@]}" | paste -sd/)
     assert_selects "$path" "$test"
     assert_selects "all/$(printf '%s\n' "${parts[@]}" | tac | paste -sd/)" "$test"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The cache on disk: its faults, `acctfs check`, backups and salvage.
+# shellcheck disable=SC2030,SC2031 # One test has a $CACHE of its own.
 
 load helpers
 
@@ -57,7 +58,7 @@ teardown() {
 
 flip_a_bit_of_job_900() {
     local offset
-    for offset in $(grep -abo the-one-to-spoil "$CACHE/data.mdb" | cut -d: -f1); do
+    grep -abo the-one-to-spoil "$CACHE/data.mdb" | cut -d: -f1 | while read -r offset; do
         printf u | dd of="$CACHE/data.mdb" bs=1 seek="$offset" conv=notrunc status=none
     done
 }

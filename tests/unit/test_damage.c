@@ -5,6 +5,7 @@
 #include "tests/unit/stores.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -111,7 +112,7 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
     g_autofree uint8_t *bytes = g_bytes_unref_to_data(contents(data_path(f)), &size_bytes);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     const int page_bytes = (int)sysconf(_SC_PAGESIZE);
-    const int trials = g_getenv("FLIPS") ? atoi(g_getenv("FLIPS")) : 150;
+    const int trials = 200;
     int caught = 0;
     for (int trial = 0; trial < trials; trial++) {
         /* Mostly where LMDB keeps its own bookkeeping: the roots, and the ends of pages. */
@@ -123,8 +124,6 @@ static void a_flipped_bit_is_caught_or_harmless(void **state)
                                        : g_rand_int_range(random, 0, page_bytes);
         const uint8_t bit = (uint8_t)(1 << g_rand_int_range(random, 0, 8));
         bytes[page * page_bytes + within] ^= bit;
-        if (g_getenv("FLIPS"))
-            fprintf(stderr, "page %d byte %d bit %d\n", page, within, bit);
         caught += open_damaged(f, bytes, size_bytes);
         bytes[page * page_bytes + within] ^= bit;
     }
@@ -178,6 +177,26 @@ static void a_newer_format_is_refused_untouched(void **state)
     assert_non_null(strstr(error->message, "newer acctfs"));
     g_autoptr(GBytes) after = contents(data_path(f));
     assert_true(g_bytes_equal(before, after));
+}
+
+/* As under `ulimit -v`. A store that merely cannot be mapped must not be set aside. */
+static void a_lack_of_address_space_is_not_damage(void **state)
+{
+    struct fixture *f = *state;
+    fill(f, 1);
+    close_store(f);
+    g_autofree char *sizes = NULL;
+    assert_true(g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL));
+    struct rlimit before;
+    getrlimit(RLIMIT_AS, &before);
+    const rlim_t used_bytes = strtoull(sizes, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
+    const struct rlimit tight = {used_bytes + used_bytes / 8, before.rlim_max};
+
+    uint64_t jobs = 0;
+    assert_int_equal(setrlimit(RLIMIT_AS, &tight), 0);
+    const int r = store_verify(f->folder, VERIFY_PAGES, &jobs, NULL);
+    assert_int_equal(setrlimit(RLIMIT_AS, &before), 0);
+    assert_true(r == -ENOMEM || r == 0);
 }
 
 static void the_full_check_finds_a_missing_index(void **state)
@@ -240,6 +259,7 @@ int main(void)
         store_test(a_flipped_bit_is_caught_or_harmless),
         store_test(damage_to_an_open_store_gives_errors),
         store_test(a_newer_format_is_refused_untouched),
+        store_test(a_lack_of_address_space_is_not_damage),
         store_test(the_full_check_finds_a_missing_index),
         store_test(salvage_recovers_the_newest_version_of_what_is_whole),
     };
