@@ -187,7 +187,10 @@ static void run_child(const char *folder, enum verify_depth depth, off_t size_by
     const struct itimerval loop = {.it_value.tv_sec = LOOP_BASE_S + size_bytes / LOOP_BYTES_PER_S};
     setitimer(ITIMER_VIRTUAL, &loop, NULL);
 
-    struct store store = {.folder = (char *)folder, .labels = labels_new(), .file_bytes = size_bytes, .damage_told = true};
+    struct store store = {.folder = (char *)folder,
+                          .labels = labels_new(),
+                          .file_bytes = size_bytes,
+                          .damage_told = true};
     GError *error = NULL;
     const int r = examine(&store, depth, &child_verdict->jobs, &error);
     if (store.env)
