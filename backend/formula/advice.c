@@ -6,9 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
 /* Room left above what was used. */
 #define MEMORY_MARGIN 1.2
 #define TIME_MARGIN 1.25
@@ -35,9 +32,9 @@ static uint64_t round_up(double value, uint64_t unit)
 
 static uint64_t round_memory(double size_bytes)
 {
-    return round_up(size_bytes, size_bytes <= GIB        ? GIB / 4
-                                : size_bytes <= 32 * GIB ? GIB
-                                                         : 4 * GIB);
+    if (size_bytes <= GIB)
+        return round_up(size_bytes, GIB / 4);
+    return round_up(size_bytes, size_bytes <= 32 * GIB ? GIB : 4 * GIB);
 }
 
 static uint64_t round_time(double time_s)
@@ -119,8 +116,8 @@ static void scale_gres(struct shape *shape, const char *prefix, uint64_t part, u
 
 static bool fewer_nodes(const struct demand *demand, struct suggestion *suggestion)
 {
-    if (!tells_enough(demand) || demand->lacks_cpu || demand->mixed || demand->busy_nodes == 0 ||
-        demand->busy_nodes >= demand->nodes)
+    if (!tells_enough(demand) || demand->lacks_cpu || demand->mixed || demand->nodes < 2 ||
+        demand->busy_nodes == 0 || demand->busy_nodes >= demand->nodes)
         return false;
 
     suggestion->kind = SUGGEST_FEWER_NODES;

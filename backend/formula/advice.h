@@ -7,6 +7,9 @@
 #include "backend/model/directory.h"
 #include "backend/model/job.h"
 
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
 enum {
     DEMAND_MAX_OTHERS = 6
 };

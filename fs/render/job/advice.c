@@ -2,9 +2,6 @@
 
 #include "fs/render/text.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
 /* Rounder than eff's own figures: "338 MB", "7.7 GB". */
 static void put_size(GString *line, double size_bytes)
 {
