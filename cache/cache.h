@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/site.h"
+#include "cache/samples/follower.h"
 #include "cache/store/store.h"
 
 struct cache;
@@ -52,7 +53,7 @@ struct progress {
 
 struct progress cache_progress(struct cache *cache);
 
-/* Someone is reading. An ordinary user's mount polls only then. */
+/* Someone is reading. An ordinary user's mount polls only then, and is stale until it has. */
 void cache_touch(struct cache *cache);
 
 /*
@@ -61,3 +62,30 @@ void cache_touch(struct cache *cache);
  * much is being asked, or the id was just missed.
  */
 int cache_fetch_job(struct cache *cache, const struct job_name *name);
+
+/* How often a part of the sync has asked slurmdbd or slurmctld since the start. */
+struct call_count {
+    const char *purpose; /* "endings" */
+    uint64_t calls;
+};
+
+/* What `status` says besides the progress. A text is NULL where there is nothing to say. */
+struct health {
+    const char *why_stale;
+    bool is_failing;        /* rather than about to catch up */
+    const char *last_error; /* it may be long over */
+    int64_t last_error_at;
+    const char *ctld_error;
+    const char *rollup_error;
+    const char *carbon_error;
+    int64_t oldest_end;     /* of any job; 0 if none has ended */
+    int64_t history_begins; /* a guess, from slurmdbd's oldest usage; 0 if there is none */
+    const char **accounts;  /* all that is mirrored, if the progress is partial */
+    uint32_t n_accounts;
+    struct call_count *calls;
+    uint32_t n_calls;
+    struct spool_health spool;
+};
+
+/* The texts live in `arena`, and are not escaped. */
+struct health cache_health(struct cache *cache, struct arena *arena);

@@ -1,4 +1,4 @@
-cache_sources += files()
+cache_sources += files('cache.c')
 
 subdir('store')
 subdir('query')

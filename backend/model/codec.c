@@ -304,3 +304,12 @@ void codec_copy(const struct schema *schema, const void *record, struct arena *a
     if (codec_decode(schema, bytes->str, bytes->len, arena, copy) < 0)
         g_error("a record cannot be decoded by its own schema");
 }
+
+bool codec_equal(const struct schema *schema, const void *a, const void *b)
+{
+    g_autoptr(GString) first = g_string_new(NULL);
+    g_autoptr(GString) second = g_string_new(NULL);
+    codec_encode(schema, a, first);
+    codec_encode(schema, b, second);
+    return g_string_equal(first, second);
+}

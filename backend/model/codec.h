@@ -71,3 +71,6 @@ int codec_decode(const struct schema *schema, const void *bytes, size_t size_byt
 
 /* A deep copy, whose texts and lists live in `arena`. */
 void codec_copy(const struct schema *schema, const void *record, struct arena *arena, void *copy);
+
+/* Whether they would be stored the same. */
+bool codec_equal(const struct schema *schema, const void *a, const void *b);

@@ -13,7 +13,7 @@ static const struct schema selector_schema = CODEC_SCHEMA(struct job_selector, s
 static const struct field bound_fields[] = {
     CODEC_INT(1, struct bound, time),
 };
-static const struct schema bound_schema = CODEC_SCHEMA(struct bound, bound_fields);
+const struct schema bound_schema = CODEC_SCHEMA(struct bound, bound_fields);
 
 static const struct field request_fields[] = {
     CODEC_UINT(1, struct request, kind),

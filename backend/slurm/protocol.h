@@ -95,6 +95,7 @@ struct outcome {
     int64_t newest_end; /* among those runs */
 };
 
+extern const struct schema bound_schema;
 extern const struct schema request_schema;
 extern const struct schema edits_schema;
 extern const struct schema outcome_schema;

@@ -1,1 +1,16 @@
-cache_sources += files()
+cache_sources += files(
+  'ask.c',
+  'endings.c',
+  'history.c',
+  'ingest.c',
+  'lane.c',
+  'live.c',
+  'logbook.c',
+  'lookups.c',
+  'mirror.c',
+  'queue.c',
+  'rollups.c',
+  'sites.c',
+  'slices.c',
+  'state.c',
+)

@@ -35,7 +35,8 @@ typedef bool association_filter(void *data, const struct association *associatio
  *
  * Months, days and the newest hours are mirrored ahead. The hours of an older day are fetched when
  * a bound first falls inside it, which this waits a second for. -EAGAIN if some of the period is
- * not mirrored yet; -EACCES if slurmdbd would hide usage from this daemon.
+ * not mirrored yet; -EACCES if slurmdbd would hide usage from this daemon. An empty period gives
+ * just the clusters, whatever is mirrored.
  */
 int cache_rollups(struct cache *cache, const struct site *site, struct period period,
                   association_filter *chosen, void *data, struct arena *arena,

@@ -4,4 +4,5 @@ cli_sources += files(
   'main.c',
   'mount.c',
   'mountpoint.c',
+  'sync.c',
 )

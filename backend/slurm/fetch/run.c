@@ -203,5 +203,8 @@ void run_from_row(const slurmdb_job_rec_t *row, struct arena *arena, struct run 
     run->end = time_of(row->end);
     run->suspended_s = suspension_of(row->suspended, run->start, run->end);
     read_resources(row, arena, run);
+    /* slurmctld gives a job that is cancelled while it waits a start, too. */
+    if (run->start == run->end && !*run->nodelist && run->allocated.cpus == 0)
+        run->start = 0;
     read_steps(row, arena, run);
 }

@@ -5,4 +5,5 @@ fs_sources += files(
   'partitions.c',
   'readme.c',
   'standing.c',
+  'status.c',
 )

@@ -1,0 +1,287 @@
+#include "cache/sync/sites.h"
+
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define HOLD_PUBLISHING(cache)                                                                     \
+    g_autoptr(GMutexLocker) publisher G_GNUC_UNUSED = g_mutex_locker_new(&(cache)->publishing)
+
+/* The accounts that the user is or was a member of, or coordinates. */
+static GPtrArray *own_accounts(const struct directory *directory, const struct user *user)
+{
+    GPtrArray *own = g_ptr_array_new();
+    for (uint32_t i = 0; user && i < directory->n_associations; i++)
+        if (strcmp(directory->associations[i].user, user->name) == 0)
+            g_ptr_array_add(own, (void *)directory->associations[i].account);
+    for (uint32_t i = 0; user && i < user->n_coordinates; i++)
+        g_ptr_array_add(own, (void *)user->coordinates[i]);
+    return own;
+}
+
+static bool is_within_any(const struct directory *directory, const char *account,
+                          const GPtrArray *tops)
+{
+    for (uint32_t c = 0; c < directory->n_clusters; c++)
+        for (uint32_t t = 0; t < tops->len; t++)
+            if (directory_is_within(directory, directory->clusters[c], account, tops->pdata[t]))
+                return true;
+    return false;
+}
+
+/* An ordinary user mirrors their own accounts and those below. The digest tells scopes apart. */
+static char **scope_of(const struct directory *directory, uint64_t *ret_digest)
+{
+    *ret_digest = 0;
+    if (!known(directory->asked_by) || directory->sees_everything)
+        return NULL;
+    const struct user *user = directory_user_by_uid(directory, (uint32_t)directory->asked_by);
+    g_autoptr(GPtrArray) own = own_accounts(directory, user);
+    GPtrArray *scope = g_ptr_array_new();
+    *ret_digest = (uint64_t)(user ? user->n_coordinates : 0) << 8 | directory->dbd_privacy << 1 | 1;
+    for (uint32_t i = 0; i < directory->n_accounts; i++) {
+        const char *account = directory->accounts[i];
+        if (is_within_any(directory, account, own)) {
+            g_ptr_array_add(scope, g_strdup(account));
+            *ret_digest = XXH3_64bits_withSeed(account, strlen(account), *ret_digest);
+        }
+    }
+    g_ptr_array_add(scope, NULL);
+    return (char **)g_ptr_array_free(scope, false);
+}
+
+static void install(struct cache *cache, struct site *site)
+{
+    uint64_t digest = 0;
+    char **scope = scope_of(site->directory, &digest);
+    HOLD_LOCK(cache);
+    site_unref(cache->site);
+    cache->site = site_ref(site);
+    g_strfreev(cache->scope);
+    cache->scope = scope;
+    if (known(site->directory->asked_by) && cache->logbook.scope != digest) {
+        cache->logbook.scope = digest;
+        cache_add_hole(cache, (struct period){1, cache->logbook.as_of ? wall_now() + 1 : 0});
+    }
+}
+
+static void publish(struct cache *cache, const struct site *before, struct site draft,
+                    bool changes_figures)
+{
+    draft.visibility = visibility_in_force(draft.config, draft.directory);
+    draft.version++;
+    draft.figures_version += changes_figures;
+    g_autoptr(Site) after = site_new(&draft);
+    install(cache, after);
+    if (cache->events.site_changed)
+        cache->events.site_changed(cache->events.data, before, after);
+}
+
+static int publish_directory(struct cache *cache, const struct site *before,
+                             const struct directory *directory, bool changes_figures,
+                             GError **error)
+{
+    if (!codec_equal(&directory_schema, before->directory, directory)) {
+        struct site draft = *before;
+        draft.directory = directory;
+        publish(cache, before, draft, changes_figures);
+        cache->directory_unsaved = true;
+    }
+    if (!cache->directory_unsaved)
+        return 0;
+    const int r = state_put(cache, "directory", &directory_schema, directory, error);
+    cache->directory_unsaved = r < 0;
+    return r;
+}
+
+static GTimeZone *zone_for(const struct config *config)
+{
+    return config->zone ? g_time_zone_ref(config->zone) : g_time_zone_new_local();
+}
+
+/* A new /etc/localtime need not come with a new name, so the offsets of two seasons count too. */
+static bool zones_agree(GTimeZone *a, GTimeZone *b)
+{
+    const int64_t times[] = {wall_now(), wall_now() - 182 * (int64_t)DAY_S};
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+        if (g_time_zone_get_offset(a,
+                                   g_time_zone_find_interval(a, G_TIME_TYPE_UNIVERSAL, times[i])) !=
+            g_time_zone_get_offset(b,
+                                   g_time_zone_find_interval(b, G_TIME_TYPE_UNIVERSAL, times[i])))
+            return false;
+    return strcmp(g_time_zone_get_identifier(a), g_time_zone_get_identifier(b)) == 0;
+}
+
+int sites_open(struct cache *cache, const struct config *config, const char *local_cluster,
+               GError **error)
+{
+    g_autoptr(GTimeZone) zone = zone_for(config);
+    g_autoptr(Carbon) carbon = NULL;
+    const int r = carbon_load(config, zone, &carbon, error);
+    if (r < 0)
+        return r;
+
+    g_auto(Arena) arena = {0};
+    struct directory directory;
+    if (state_get(cache, "directory", &directory_schema, &arena, &directory) < 0)
+        directory.private_nodes = directory.private_partitions = true;
+    directory.local_cluster = local_cluster;
+    if (directory.asked_by != getuid())
+        directory.asked_by = UNKNOWN;
+    cache->ready = known(directory.asked_by);
+
+    g_autoptr(Site) site =
+        site_new(&(struct site){.config = config,
+                                .carbon = carbon,
+                                .directory = &directory,
+                                .zone = zone,
+                                .visibility = visibility_in_force(config, &directory),
+                                .version = 1,
+                                .figures_version = 1});
+    install(cache, site);
+    return 0;
+}
+
+static bool has_moved_account(const struct directory *before, const struct directory *after)
+{
+    for (uint32_t i = 0; i < before->n_associations; i++) {
+        const struct association *own = &before->associations[i];
+        if (*own->user)
+            continue;
+        const char *parent = directory_parent(after, own->cluster, own->account);
+        /* slurmdbd forgets a deleted account only if it never had a job. */
+        if (parent && g_strcmp0(parent, directory_parent(before, own->cluster, own->account)) != 0)
+            return true;
+    }
+    return false;
+}
+
+int sites_take_people(struct cache *cache, const struct directory *from_dbd, GError **error)
+{
+    HOLD_PUBLISHING(cache);
+    g_autoptr(Site) before = cache_site(cache);
+    const struct directory *kept = before->directory;
+    struct directory directory = *from_dbd;
+    directory.local_cluster = kept->local_cluster;
+    directory.weights = kept->weights;
+    directory.n_weights = kept->n_weights;
+    directory.groups = kept->groups;
+    directory.n_groups = kept->n_groups;
+    directory.ctld_privacy = kept->ctld_privacy;
+    directory.private_nodes = kept->private_nodes;
+    directory.private_partitions = kept->private_partitions;
+    return publish_directory(cache, before, &directory, has_moved_account(kept, &directory), error);
+}
+
+/* A copy that may be changed and sorted, with room for more weights and groups. */
+static struct directory enlarged(const struct directory *directory, uint32_t more_weights,
+                                 uint32_t more_groups, struct arena *arena)
+{
+    struct directory copy;
+    codec_copy(&directory_schema, directory, arena, &copy);
+    struct weights *weights = arena_new(arena, struct weights, copy.n_weights + more_weights);
+    struct group *groups = arena_new(arena, struct group, copy.n_groups + more_groups);
+    for (uint32_t i = 0; i < copy.n_weights; i++)
+        weights[i] = copy.weights[i];
+    for (uint32_t i = 0; i < copy.n_groups; i++)
+        groups[i] = copy.groups[i];
+    copy.weights = weights;
+    copy.groups = groups;
+    return copy;
+}
+
+int sites_take_controller(struct cache *cache, const struct slurm_facts *facts, GError **error)
+{
+    HOLD_PUBLISHING(cache);
+    g_autoptr(Site) before = cache_site(cache);
+    g_auto(Arena) arena = {0};
+    struct directory directory = enlarged(before->directory, facts->n_weights, 0, &arena);
+    const char *private_data = facts->ctld_private_data;
+    directory.ctld_privacy = strcmp(private_data, "none") == 0 ? PRIVACY_NONE : PRIVACY_SOME;
+    directory.private_nodes = strstr(private_data, "nodes") != NULL;
+    directory.private_partitions = strstr(private_data, "partitions") != NULL;
+
+    for (uint32_t i = 0; i < facts->n_weights; i++) {
+        struct weights seen = facts->weights[i];
+        const struct weights *last = directory_weights(before->directory, seen.partition);
+        const int64_t now = seen.first_seen;
+        seen.first_seen = last ? last->first_seen : now;
+        if (last && codec_equal(&weights_schema, last, &seen))
+            continue;
+        seen.first_seen = last ? MAX(now, last->first_seen + 1) : now;
+        directory.weights[directory.n_weights++] = seen;
+    }
+    directory_sort(&directory);
+    return publish_directory(cache, before, &directory,
+                             directory.n_weights > before->directory->n_weights, error);
+}
+
+static struct group *group_of(const struct directory *directory, uint32_t gid)
+{
+    for (uint32_t i = 0; i < directory->n_groups; i++)
+        if (directory->groups[i].gid == gid)
+            return &directory->groups[i];
+    return NULL;
+}
+
+int sites_take_groups(struct cache *cache, const struct reply *reply, GError **error)
+{
+    HOLD_PUBLISHING(cache);
+    g_autoptr(Site) before = cache_site(cache);
+    g_auto(Arena) arena = {0};
+    g_autoptr(GArray) news = g_array_new(false, false, sizeof(struct group));
+    struct group seen;
+    for (size_t at = 0; reply_next(reply, &at, FRAME_GROUP, &group_schema, &arena, &seen);) {
+        /* A name that was lost is kept: the name service may only be down. */
+        const struct group *had = group_of(before->directory, seen.gid);
+        if (!had || (*seen.name && strcmp(had->name, seen.name) != 0))
+            g_array_append_val(news, seen);
+    }
+    if (news->len == 0 && !cache->directory_unsaved)
+        return 0;
+
+    struct directory directory = enlarged(before->directory, 0, news->len, &arena);
+    bool renamed = false;
+    for (uint32_t i = 0; i < news->len; i++) {
+        seen = g_array_index(news, struct group, i);
+        struct group *had = group_of(&directory, seen.gid);
+        renamed |= had != NULL;
+        *(had ?: &directory.groups[directory.n_groups++]) = seen;
+    }
+    directory_sort(&directory);
+    return publish_directory(cache, before, &directory, renamed, error);
+}
+
+int sites_take_config(struct cache *cache, const struct config *config, GError **error)
+{
+    g_autoptr(Site) read = cache_site(cache);
+    g_autoptr(GTimeZone) zone = zone_for(config ?: read->config);
+    g_autoptr(Carbon) carbon = NULL;
+    const int r = carbon_load(config ?: read->config, zone, &carbon, error);
+    if (r < 0 && config)
+        return r;
+
+    HOLD_PUBLISHING(cache);
+    g_autoptr(Site) before = cache_site(cache);
+    if (!config && before->config != read->config)
+        return 0;
+    struct site draft = *before;
+    draft.config = config ?: before->config;
+    draft.carbon = carbon ?: before->carbon;
+    draft.zone = zone;
+    if (carbon || !zones_agree(zone, before->zone))
+        publish(cache, before, draft, true);
+    return r;
+}
+
+void follow_host(struct sync_lane *lane)
+{
+    while (lane_wait(lane, SECOND_US)) {
+        g_autoptr(Site) site = cache_site(lane->cache);
+        g_autoptr(GTimeZone) zone = zone_for(site->config);
+        g_autoptr(GError) error = NULL;
+        if (carbon_is_outdated(site->carbon) || !zones_agree(zone, site->zone))
+            sites_take_config(lane->cache, NULL, &error);
+        lane_done(lane, error);
+    }
+}

@@ -1,0 +1,43 @@
+/*
+ * Cuts a period into slices of end times, newest first. slurmdbd has no paging and cannot count,
+ * so the width of each slice follows the rows that the one before it held.
+ */
+#pragma once
+
+#include "backend/model/period.h"
+
+enum {
+    SLICE_ROWS = 3000,
+    /* 2008-01-01: there was no slurmdbd before. */
+    SLURMDBD_EPOCH = 1199145600,
+};
+
+struct slicer {
+    struct period left;
+    int64_t width_s;
+    int64_t empty_s; /* how long since the last row */
+};
+
+struct slice {
+    struct period period;
+    /* Only asks whether there are rows at all, so it needs no steps, and is not to be stored. */
+    bool is_probe;
+};
+
+struct slicer slicer_begin(struct period period);
+
+/* False once all is done. `max_width_s` is what slurmdbd is known to take at most, or TIME_MAX. */
+bool slicer_next(struct slicer *slicer, int64_t max_width_s, struct slice *ret_slice);
+
+/* After a slice was answered: what lies at and after `left.to` is then done. */
+void slicer_advance(struct slicer *slicer, struct slice slice, uint32_t n_rows, int64_t newest_end);
+
+/* After a slice that was too much for slurmdbd or the fetcher. */
+void slicer_shrink(struct slicer *slicer, struct slice slice);
+
+/* What to try after slurmdbd has refused a period as longer than its MaxQueryTimeRange. */
+static inline int64_t width_after_refusal_s(struct period refused)
+{
+    const int64_t half_s = (refused.to - refused.from) / 2;
+    return half_s > MINUTE_S / 2 ? half_s : MINUTE_S / 2;
+}
