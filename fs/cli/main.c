@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak command_check
-#pragma weak command_doctor
-#pragma weak command_sync
-
 static const struct {
     const char *name;
     int (*run)(const struct config *config, char *const *arguments);

@@ -1,5 +1,7 @@
 cli_sources += files(
   'arguments.c',
+  'check.c',
+  'doctor.c',
   'log.c',
   'main.c',
   'mount.c',

@@ -1,5 +1,6 @@
 #include "fs/cli/mount.h"
 
+#include "backend/config/inventory.h"
 #include "backend/model/error.h"
 #include "fs/cli/log.h"
 #include "fs/cli/mountpoint.h"
@@ -51,12 +52,20 @@ static void leave_terminal(int parent)
     close(parent);
 }
 
+/* The files that show the inventory read it afresh. A bad one is better refused here. */
+static int check_inventory(const struct config *config, GError **error)
+{
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    g_autoptr(Inventory) inventory = NULL;
+    return inventory_load(config, config->zone ? config->zone : local, &inventory, error);
+}
+
 static void reload(struct cache *cache)
 {
     g_autoptr(Site) site = cache_site(cache);
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = NULL;
-    if (config_reload(site->config, &config, &error) < 0 ||
+    if (config_reload(site->config, &config, &error) < 0 || check_inventory(config, &error) < 0 ||
         cache_reconfigure(cache, config, &error) < 0)
         g_warning("keeping the old configuration: %s", error->message);
     else
@@ -110,6 +119,8 @@ int mount_and_serve(const struct arguments *arguments, const struct config *conf
 {
     g_autofree char *path = NULL;
     int r = mountpoint_prepare(mountpoint, config->cache_dir, &path, error);
+    if (r == 0)
+        r = check_inventory(config, error);
     if (r == 0)
         r = leave_folder(error);
     if (r != 0)
