@@ -13,6 +13,8 @@ enum {
     NEWEST_WINDOWS = 2,
     OLDER_WINDOWS = 1,
     OLDER_WINDOWS_AFTER_EDIT = 8,
+    /* A row does not show that its steps have changed, but steps cost eight times as much. */
+    SWEEPS_PER_WINDOW_WITH_STEPS = 8,
     /* Late rows are looked for until this many sweeps have found none. */
     QUIET_SWEEPS = 2,
 };
@@ -106,6 +108,8 @@ struct sweep {
     uint32_t hurried_rounds; /* so that all is seen once after an edit */
     int64_t suspect_since;   /* TIME_MAX if nothing is */
     uint32_t quiet_sweeps;
+    uint32_t n_sweeps;
+    int64_t steps_to; /* like `older_to`, for the round with steps */
 };
 
 /* Empty below the oldest. */
@@ -140,21 +144,27 @@ static void divide_window(struct cache *cache, const struct reply *reply)
 }
 
 /* Compares the window below *to, and moves *to down; to 0 after the oldest. */
-static int sweep_window(struct sync_lane *lane, int64_t *to, GError **error)
+static int sweep_window(struct sync_lane *lane, int64_t *to, bool with_steps, GError **error)
 {
     const struct period window = window_below(lane->cache, *to);
-    g_auto(Reply) reply = {0};
-    if (period_length_s(window) > 0) {
-        const struct request request = {
-            .kind = FETCH_ENDED, .from = window.from, .to = window.to, .narrowed = true};
-        const int r =
-            lane_ask(lane, request, &reply, error) ?: ingest_rows(lane, &reply, NULL, error);
-        if (r < 0)
-            return r;
+    if (period_length_s(window) == 0) {
+        *to = 0;
+        return 0;
     }
+    const struct request request = {.kind = FETCH_ENDED,
+                                    .from = window.from,
+                                    .to = window.to,
+                                    .with_steps = with_steps,
+                                    .narrowed = true};
+    g_auto(Reply) reply = {0};
+    int r = lane_ask(lane, request, &reply, error);
+    if (r == 0)
+        r = with_steps ? ingest_runs(lane, &reply, error) : ingest_rows(lane, &reply, NULL, error);
+    if (r < 0)
+        return r;
     if (reply.n_runs > MAX_ROWS_PER_MARK)
         divide_window(lane->cache, &reply);
-    *to = period_length_s(window) > 0 && window.from > 1 ? window.from : 0;
+    *to = window.from > 1 ? window.from : 0;
     return 0;
 }
 
@@ -176,11 +186,12 @@ static int64_t begin_sweep(struct cache *cache, struct sweep *sweep)
 
 static int sweep_once(struct sync_lane *lane, struct sweep *sweep, GError **error)
 {
-    int64_t to = begin_sweep(lane->cache, sweep);
+    const int64_t top = begin_sweep(lane->cache, sweep);
+    int64_t to = top;
     int r = 0;
     for (uint32_t n = 0; r == 0 && to != 0 && (n < NEWEST_WINDOWS || to > sweep->suspect_since);
          n++)
-        r = sweep_window(lane, &to, error);
+        r = sweep_window(lane, &to, false, error);
     if (r < 0)
         return r;
 
@@ -188,10 +199,15 @@ static int sweep_once(struct sync_lane *lane, struct sweep *sweep, GError **erro
         sweep->older_to = to;
     const uint32_t n_older = sweep->hurried_rounds > 0 ? OLDER_WINDOWS_AFTER_EDIT : OLDER_WINDOWS;
     for (uint32_t n = 0; r == 0 && sweep->older_to != 0 && n < n_older; n++)
-        r = sweep_window(lane, &sweep->older_to, error);
+        r = sweep_window(lane, &sweep->older_to, false, error);
     if (sweep->older_to == 0 && sweep->hurried_rounds > 0)
         sweep->hurried_rounds--;
-    return r;
+
+    if (r < 0 || ++sweep->n_sweeps % SWEEPS_PER_WINDOW_WITH_STEPS != 0 ||
+        !cache_progress(lane->cache).complete)
+        return r;
+    sweep->steps_to = sweep->steps_to ?: top;
+    return sweep_window(lane, &sweep->steps_to, true, error);
 }
 
 void follow_history(struct sync_lane *lane)

@@ -14,6 +14,8 @@ enum {
     /* A row that turns up this long after its end is late, and may not be alone. */
     LATE_S = MINUTE_S,
     MAX_SUSPECT_S = 7 * DAY_S,
+    /* Any more are left to the sweep. */
+    MAX_UNSETTLED = 20000,
     /* Longer than any lane waits for an answer. */
     WRITES_KEPT_S = 10 * MINUTE_S,
 };
@@ -115,11 +117,24 @@ static bool claim(const struct intake *intake, const struct run *run)
     return true;
 }
 
+static bool needs_settling(const struct intake *intake, const struct run *run, bool changed)
+{
+    if (run->start == 0 || run->end == 0)
+        return false;
+    const int64_t age_s = intake->now - run->end;
+    /* After a restart the history lane meets again those that were settling. */
+    if (age_s < SETTLING_S)
+        return changed || (intake->lane->id == LANE_HISTORY && run_awaits_usage(run));
+    /* One that comes hours late may have its steps right behind it. */
+    return changed && age_s < DAY_S && run_awaits_usage(run);
+}
+
 static void await_settling(struct cache *cache, const struct run *run)
 {
     void *key = run_key(run->cluster, run->id, run->submit);
     HOLD_LOCK(cache);
-    if (g_hash_table_contains(cache->unsettled, key))
+    if (g_hash_table_contains(cache->unsettled, key) ||
+        g_hash_table_size(cache->unsettled) >= MAX_UNSETTLED)
         return;
     struct settling *settling = g_new0(struct settling, 1);
     settling->ref = run_ref_of(run);
@@ -150,8 +165,7 @@ static int put(struct intake *intake, struct run *run)
     r = store_put_run(intake->txn, run, intake->now);
     if (r < 0)
         return r;
-    const bool just_ended = run->start != 0 && run->end > intake->now - SETTLING_S;
-    if (just_ended && (r > 0 || (intake->lane->id == LANE_HISTORY && run_awaits_usage(run))))
+    if (needs_settling(intake, run, r > 0))
         await_settling(cache, run);
     return ++intake->n_uncommitted < RUNS_PER_COMMIT ? 0 : commit(intake);
 }

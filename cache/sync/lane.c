@@ -146,7 +146,7 @@ void lane_done(struct sync_lane *lane, const GError *error)
     g_cond_broadcast(&cache->changed);
     g_mutex_unlock(&cache->lock);
     if (is_news)
-        g_message("%s", error ? error->message : "in step with Slurm again");
+        g_message("%s", error ? error->message : "recovered from the last error");
 }
 
 int lane_send(struct sync_lane *lane, struct request request, GError **error)

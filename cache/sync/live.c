@@ -68,7 +68,7 @@ GHashTable *load_node_sizes(struct cache *cache)
 }
 
 /* Only this lane replaces the table, so it reads it without the lock. */
-static int take_node_sizes(struct cache *cache, const struct reply *reply, GError **error)
+static void take_node_sizes(struct cache *cache, const struct reply *reply)
 {
     g_auto(Arena) arena = {0};
     struct live_cluster now;
@@ -81,13 +81,13 @@ static int take_node_sizes(struct cache *cache, const struct reply *reply, GErro
         differs |= GPOINTER_TO_UINT(g_hash_table_lookup(cache->node_cpus, node->name)) !=
                    node->usable_cpus;
     }
-    const int r = differs ? state_put(cache, "node sizes", &live_cluster_schema, &sizes, error) : 0;
-    if (differs && r == 0) {
-        HOLD_LOCK(cache);
-        g_hash_table_unref(cache->node_cpus);
-        cache->node_cpus = sizes_of(&sizes);
-    }
-    return r;
+    if (!differs)
+        return;
+    /* If this fails, the next start lacks them until slurmctld answers. */
+    state_put(cache, "node sizes", &live_cluster_schema, &sizes, NULL);
+    HOLD_LOCK(cache);
+    g_hash_table_unref(cache->node_cpus);
+    cache->node_cpus = sizes_of(&sizes);
 }
 
 static bool is_wanted(struct cache *cache, enum live_kind kind)
@@ -96,23 +96,34 @@ static bool is_wanted(struct cache *cache, enum live_kind kind)
     return cache->live[kind].wanted;
 }
 
+/* Readers are told at once, for as long as an answer would have been kept. */
+static void refuse_live(struct cache *cache)
+{
+    HOLD_LOCK(cache);
+    for (struct live_answer *answer = cache->live; answer < cache->live + LIVE_KINDS; answer++) {
+        reply_clear(&answer->reply);
+        *answer = (struct live_answer){.answered_us = g_get_monotonic_time(), .result = -EHOSTDOWN};
+    }
+    g_cond_broadcast(&cache->changed);
+}
+
 static int answer_live(struct sync_lane *lane, enum live_kind kind, GError **error)
 {
     struct cache *cache = lane->cache;
-    struct live_answer *answer = &cache->live[kind];
-    struct reply reply = {0};
+    g_auto(Reply) reply = {0};
     const int r = lane_ask(lane, (struct request){.kind = questions[kind].request}, &reply, error);
-    g_mutex_lock(&cache->lock);
-    reply_clear(&answer->reply);
-    *answer = (struct live_answer){false, g_get_monotonic_time(),
-                                   r == 0 || r == -EACCES ? r : -EHOSTDOWN, reply};
+    if (r < 0 && r != -EACCES)
+        return r;
+    g_clear_error(error);
+    if (r == 0 && kind == LIVE_CLUSTER)
+        take_node_sizes(cache, &reply);
+
+    HOLD_LOCK(cache);
+    reply_clear(&cache->live[kind].reply);
+    cache->live[kind] = (struct live_answer){false, g_get_monotonic_time(), r, reply};
+    reply.frames = NULL;
     g_cond_broadcast(&cache->changed);
-    g_mutex_unlock(&cache->lock);
-    if (r == -EACCES) {
-        g_clear_error(error);
-        return 0;
-    }
-    return r == 0 && kind == LIVE_CLUSTER ? take_node_sizes(cache, &answer->reply, error) : r;
+    return 0;
 }
 
 static int take_settings(struct sync_lane *lane, GError **error)
@@ -124,7 +135,9 @@ static int take_settings(struct sync_lane *lane, GError **error)
     g_auto(Arena) arena = {0};
     struct slurm_facts facts;
     reply_record(&reply, &slurm_facts_schema, &arena, &facts);
-    return sites_take_controller(lane->cache, &facts, error);
+    /* A full disk is for the other lanes to report, and must not stop the live files. */
+    sites_take_controller(lane->cache, &facts, NULL);
+    return 0;
 }
 
 void follow_controller(struct sync_lane *lane)
@@ -147,8 +160,10 @@ void follow_controller(struct sync_lane *lane)
         }
         if (r == 0 && is_wanted(cache, LIVE_SHARES))
             r = answer_live(lane, LIVE_SHARES, &error);
-        if (r < 0)
+        if (r < 0) {
             settings_due_us = sizes_due_us = 0;
+            refuse_live(cache);
+        }
         lane_done(lane, error);
     }
 }

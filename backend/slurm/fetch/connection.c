@@ -55,8 +55,9 @@ int connection_open(struct answer *answer)
             answer->outcome.cause = "slurm.conf names no slurmdbd (AccountingStorageType)";
             return -EHOSTDOWN;
         }
-        hasten_socket();
     }
+    /* Each time, since libslurm reconnects without a word. */
+    hasten_socket();
     in_transaction = true;
     return 0;
 }

@@ -203,12 +203,18 @@ int fetch_dbd_facts(struct answer *answer)
 
 int fetch_edits(struct answer *answer)
 {
+    struct dbd_settings settings = {0};
+    const int r = read_settings(answer, &settings);
+    if (r < 0)
+        return r;
     slurmdb_txn_cond_t recent = {.time_start = answer->request->from};
     g_autoptr(SlurmList) list = slurmdb_txn_get(connection(), &recent);
     if (!list)
         return answer_failed(answer);
 
-    struct edits edits = {0};
+    struct edits edits = {
+        .settings = (uint64_t)g_str_hash(text_or_empty(settings.facts.dbd_private_data)) << 1 |
+                    settings.no_coordinator_access};
     for (slurmdb_txn_rec_t **row = list_items(list, answer->arena); *row; row++) {
         const char *columns = text_or_empty((*row)->set_info);
         if (!strstr(text_or_empty((*row)->where_query), "job_db_inx="))
