@@ -100,7 +100,7 @@ int carbon_load(const struct config *config, GTimeZone *zone, struct carbon **re
         int r = sheet_load(carbon->path, &sheet, error);
         if (r == 0)
             r = carbon_file_read(sheet, config, zone, &readings, error);
-        if (r < 0) {
+        if (r != 0) {
             g_prefix_error(error, "carbon file %s: ", carbon->path);
             return r;
         }

@@ -38,7 +38,7 @@ static int hours_within(const struct reckoning *reckoning, struct period period,
     int r = query_narrow(reckoning->account, selector, &query);
     if (r == 0)
         r = view_totals(render, query, &totals);
-    if (r < 0)
+    if (r != 0)
         return r;
     const uint64_t seconds =
         G_STRUCT_MEMBER(const uint64_t, &totals->all.amounts, reckoning->resource->seconds);

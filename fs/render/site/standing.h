@@ -25,5 +25,4 @@ struct standing {
 };
 
 /* Needs render->txn. -ENOENT if the account has no allocation. */
-int account_standing(struct render *render, const char *account,
-                     struct standing *ret_standing);
+int account_standing(struct render *render, const char *account, struct standing *ret_standing);
