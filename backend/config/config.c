@@ -245,7 +245,9 @@ static int apply_option(struct loaded *loaded, const char *option, GError **erro
                                        ? config_key_find(SECTION_SAMPLER, strchr(name, '.') + 1)
                                        : config_key_find(SECTION_GLOBAL, name);
     int r;
-    if (!key)
+    if (!key && g_ascii_isdigit(*name))
+        r = failure(error, EINVAL, "unknown key; a comma ends an option, so write a decimal point");
+    else if (!key)
         r = refuse_key(SECTION_GLOBAL, name, error);
     else if (!parts[1])
         r = failure(error, EINVAL, "write %s=VALUE", name);

@@ -12,7 +12,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc
 BuildRequires:  libcsv-devel
 BuildRequires:  meson >= 0.63
-BuildRequires:  pkgconfig(fuse3) >= 3.12
+BuildRequires:  pkgconfig(fuse3) >= 3.10
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(libcjson)
 BuildRequires:  pkgconfig(libsystemd)
