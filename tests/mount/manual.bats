@@ -7,6 +7,7 @@ setup_file() {
     export MAN=$SOURCE_ROOT/docs/man
     insert_job id_job=1234 state=FAILED tres_alloc=cpu=1,mem=1024,node=1,billing=6,gres/gpu=1 \
         step id_step=batch user_sec=59 tres_usage_in_tot=mem=1048576 tres_usage_in_max=mem=1048576
+    install -d -m 700 "$CLUSTER_DIR/spool"
     mount_acctfs -o "spool_dir=$CLUSTER_DIR/spool"
     start_daemon node "$BUILD/acctfs-node" --node c1 --interval 1 --spool "$CLUSTER_DIR/spool"
     RUNNING=$(submit ana -w c1 --wrap 'sleep 600')
