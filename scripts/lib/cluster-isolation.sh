@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What keeps the private cluster apart from the machine: cgroups, mounts and a network of its own.
 
-V1_CONTROLLERS='cpu|cpuacct|cpuset|memory|devices|freezer'
+V1_CONTROLLERS='cpuacct|cpuset|memory|devices|freezer'
 # pids is unused, but Slurm 22.05 overlooks the last controller in the list.
 V2_CONTROLLERS='+cpu +cpuset +memory +pids'
 # The cluster's cgroups, one in each hierarchy, as the machine names them.
