@@ -117,6 +117,8 @@ static int unseal(struct txn *txn, enum db db, MDB_val key, MDB_val *value)
 
 int db_get(struct txn *txn, enum db db, MDB_val key, MDB_val *ret_value)
 {
+    if (!txn->mdb)
+        return -EBADMSG;
     const int code = mdb_get(txn->mdb, txn->store->dbs[db], &key, ret_value);
     return code ? db_error(txn->store, code) : unseal(txn, db, key, ret_value);
 }
@@ -182,6 +184,8 @@ int db_put_meta(struct txn *txn, const char *name, uint64_t number)
 
 int db_cursor(struct txn *txn, enum db db, Cursor **ret_cursor)
 {
+    if (!txn->mdb)
+        return -EBADMSG;
     return db_error(txn->store, mdb_cursor_open(txn->mdb, txn->store->dbs[db], ret_cursor));
 }
 

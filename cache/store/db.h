@@ -52,7 +52,7 @@ struct store {
 
 struct txn {
     struct store *store;
-    MDB_txn *mdb;
+    MDB_txn *mdb; /* NULL in a reader whose file has been cut short */
 
     /* A writer's. */
     bool writes;

@@ -34,7 +34,7 @@ static int unusable(GError **error, const char *folder, int code)
 }
 
 /* Asks the nearest folder that exists, so that nothing is made in a place that is refused. */
-static int check_local(const char *folder, GError **error)
+int folder_check_local(const char *folder, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(folder, NULL);
     struct statfs disk;
@@ -98,7 +98,7 @@ static int reserve_lock_file(int folder_fd, const char *folder, GError **error)
 
 int folder_claim(const char *folder, GError **error)
 {
-    int r = check_local(folder, error);
+    int r = folder_check_local(folder, error);
     if (r < 0)
         return r;
     if (g_mkdir_with_parents(folder, S_IRWXU) < 0)

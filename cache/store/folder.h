@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* Fails if the folder is, or would be, on a network filesystem. Makes nothing. */
+int folder_check_local(const char *folder, GError **error);
+
 /* Makes it if need be. Returns a descriptor that holds the lock, or a negative errno. */
 int folder_claim(const char *folder, GError **error);
 

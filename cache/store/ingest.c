@@ -74,16 +74,6 @@ static void merge_steps(struct run *run, const struct run *stored, struct arena 
     run->n_steps = count;
 }
 
-static bool same_record(struct txn *txn, const struct schema *schema, const void *a, const void *b)
-{
-    GString *both = g_string_truncate(txn->scratch, 0);
-    codec_encode(schema, a, both);
-    const size_t size_bytes = both->len;
-    codec_encode(schema, b, both);
-    return both->len == 2 * size_bytes &&
-           memcmp(both->str, both->str + size_bytes, size_bytes) == 0;
-}
-
 /* All the rows of one id, by submit time. */
 struct rows {
     struct run *runs;
@@ -129,7 +119,7 @@ static int put_job(struct txn *txn, const struct job *before, struct job *job, i
     if (before) {
         *job = (struct job){before->number, before->changed, before->superseded, job->runs,
                             job->n_runs};
-        if (same_record(txn, &job_schema, before, job))
+        if (codec_equal(&job_schema, before, job))
             return 0;
     } else {
         r = jobs_take_number(txn, &job->number);
@@ -185,7 +175,7 @@ int store_put_run(struct txn *txn, const struct run *run, int64_t now)
         merged.measured = stored->measured;
         if (known(stored->node_cpus) && g_strcmp0(stored->nodelist, run->nodelist) == 0)
             merged.node_cpus = stored->node_cpus;
-        if (same_record(txn, &run_schema, stored, &merged))
+        if (codec_equal(&run_schema, stored, &merged))
             return 0;
     }
     r = txn_fail_on(txn, regroup(txn, &old, rows_with(&old, &merged, &arena), &arena, now));
@@ -203,7 +193,7 @@ int store_put_measured(struct txn *txn, const char *cluster, uint32_t id, int64_
     int r = store_get_run(txn, cluster, id, submit, &arena, &before, &run);
     if (r < 0)
         return r;
-    if (same_record(txn, &measured_schema, &run->measured, measured))
+    if (codec_equal(&measured_schema, &run->measured, measured))
         return 0;
 
     struct job after = before;

@@ -89,7 +89,7 @@ int store_each_owner(struct txn *txn, enum owner_kind kind, name_visitor *visit,
 bool store_has_owner(struct txn *txn, enum owner_kind kind, const char *name);
 
 struct store_facts {
-    uint64_t jobs;
+    uint64_t jobs; /* figure: unknown once the file has been cut short */
     uint64_t size_bytes;
     const char *set_aside; /* where a damaged store went at this start, or NULL */
     bool damaged;          /* damage has been met since */

@@ -24,7 +24,8 @@ static int begin(struct store *store, unsigned flags, struct txn **ret_txn)
     int r = check_length(store);
     if (r == 0)
         r = db_error(store, mdb_txn_begin(store->env, NULL, flags, &mdb));
-    if (r < 0)
+    /* A reader goes on, and fails at its first record, so that `status` can still say why. */
+    if (r < 0 && !(r == -EBADMSG && flags == MDB_RDONLY))
         return r;
     *ret_txn = g_new(struct txn, 1);
     **ret_txn = (struct txn){.store = store, .mdb = mdb};
@@ -82,7 +83,8 @@ uint64_t txn_jobs_version(struct txn *txn)
 {
     uint64_t version = 0;
     if (db_get_meta(txn, META_JOBS_VERSION, &version) < 0)
-        return UINT64_MAX - mdb_txn_id(txn->mdb); /* one that no other state of the jobs has */
+        return UINT64_MAX -
+               (txn->mdb ? mdb_txn_id(txn->mdb) : 0); /* one that no readable state has */
     return version;
 }
 
@@ -139,11 +141,11 @@ int store_facts(struct txn *txn, struct store_facts *ret_facts)
 {
     struct store *store = txn->store;
     MDB_stat jobs;
-    const int r = db_error(store, mdb_stat(txn->mdb, store->dbs[DB_JOBS], &jobs));
+    const int r = txn->mdb ? db_error(store, mdb_stat(txn->mdb, store->dbs[DB_JOBS], &jobs)) : 0;
     if (r < 0)
         return r;
     *ret_facts = (struct store_facts){
-        .jobs = jobs.ms_entries,
+        .jobs = txn->mdb ? jobs.ms_entries : UNKNOWN,
         .size_bytes = (uint64_t)atomic_load(&store->file_bytes),
         .set_aside = store->set_aside,
         .damaged = atomic_load(&store->damage_told),

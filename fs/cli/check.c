@@ -42,15 +42,6 @@ struct comparison {
     uint64_t too_recent;
 };
 
-static bool same_record(const struct schema *schema, const void *a, const void *b)
-{
-    g_autoptr(GString) left = g_string_new(NULL);
-    g_autoptr(GString) right = g_string_new(NULL);
-    codec_encode(schema, a, left);
-    codec_encode(schema, b, right);
-    return g_string_equal(left, right);
-}
-
 static void add_encoded_step(GHashTable *set, const struct step *step)
 {
     GString *bytes = g_string_new(NULL);
@@ -91,7 +82,7 @@ static const char *difference(const struct run *cached, const struct run *theirs
     }
     for (size_t i = 0; i < run_schema.n_fields; i++) {
         const struct schema one = {run_schema.size_bytes, &run_schema.fields[i], 1};
-        if (!same_record(&one, cached, &expected))
+        if (!codec_equal(&one, cached, &expected))
             return part_name(one.fields);
     }
     return NULL;

@@ -79,19 +79,24 @@ at() {
     done
 }
 
+# job_files NAMES: their job.json, one after another.
+job_files() {
+    sed "s|.*|$MNT/all/jobs/&/job.json|" <<<"$1" | bounded xargs cat
+}
+
 @test "a name leads to its job, with all of its runs" {
-    local job submit
-    while read -r job submit; do
-        assert_equal "$job $(json "$MNT/all/jobs/$job/job.json" '[.submit, (.runs | length)]')" \
-            "$job [$submit,$(cut -d $'\037' -f 13 "$ROWS" | grep -cxF "$job")]"
-    done < <(rows_where 'job ~ /[~p]/ || $9 ~ /^RE/' 'job, submitted' | awk 'NR % 3 == 0')
+    local expected
+    expected=$(cut -d $'\037' -f 13,14 "$ROWS" | tr '\037' ' ' | sort | uniq -c |
+        awk '$1 > 1 || $2 ~ /[~p]/ { print $2, $3, $1 }')
+    diff <(cut -d ' ' -f 2,3 <<<"$expected") \
+        <(job_files "$(cut -d ' ' -f 1 <<<"$expected")" | jq -r '"\(.submit) \(.runs | length)"')
 }
 
 @test "the raw id of a task or a component leads to it" {
-    local raw job
-    while read -r raw job; do
-        assert_equal "$(json "$MNT/all/jobs/$raw/job.json" .id)" "$job"
-    done < <(rows_where 'cluster == "sol" && id ~ /[_+][0-9]+$/' 'raw, id' | awk 'NR % 12 == 0')
+    local expected
+    expected=$(rows_where 'cluster == "sol" && id ~ /[_+][0-9]+$/' 'raw, id')
+    diff <(cut -d ' ' -f 2 <<<"$expected") \
+        <(job_files "$(cut -d ' ' -f 1 <<<"$expected")" | jq -r .id)
 }
 
 @test "gates and owner filters" {

@@ -96,7 +96,7 @@ assert_set_aside() {
 
     truncate --size=8192 "$CACHE/data.mdb"
     assert_fails 'Input/output error|Bad message' bounded cat "$MNT/users/ben/usage"
-    assert_match "$(bounded cat "$MNT/status")" damaged
+    assert_match "$(bounded cat "$MNT/status")" $'Jobs: unknown.*\nDamage: '
     assert_match "$(acctfs_log)" 'restart acctfs'
 }
 

@@ -157,7 +157,11 @@ static void damage_to_an_open_store_gives_errors(void **state)
     assert_true(facts_of(f).damaged);
 
     assert_int_equal(truncate(data_path(f), 8192), 0);
-    assert_int_equal(store_read(f->store, &txn), -EBADMSG);
+    assert_int_equal(store_read(f->store, &txn), 0);
+    assert_int_equal(store_get_job(txn, 1, &f->arena, &job), -EBADMSG);
+    assert_int_equal(store_each_job(txn, count_right_job, NULL), -EBADMSG);
+    txn_abort(txn);
+    assert_int_equal(facts_of(f).jobs, UNKNOWN);
     assert_int_equal(store_write(f->store, &txn), -EBADMSG);
 }
 
