@@ -21,7 +21,7 @@ Jobs are found by their cgroups, so slurm.conf needs a cgroup plugin such as
 
 # OPTIONS
 
-*-c* _FILE_
+*-c*, *--config* _FILE_
 	Read _FILE_ in place of the default *acctfs.conf*(5).
 
 *--spool* _DIR_
@@ -42,7 +42,7 @@ Jobs are found by their cgroups, so slurm.conf needs a cgroup plugin such as
 *--probe*
 	Print what was found, what will be used and why the rest will not, and exit.
 
-*--help*, *--version*
+*-h*, *--help*; *-V*, *--version*
 	Print a summary, or the version.
 
 # SOURCES

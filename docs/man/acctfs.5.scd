@@ -109,9 +109,9 @@ JSON *complete* is false and *warnings* says why.
 	or *impossible*, and those that a sum lacks.
 
 	*sreport* has sreport's *tres_seconds* and the *differences* that lead from
-	ours to them: *reservations*, *not_rolled_up*, *suspension*, *purged* and
-	*unexplained*. Where sreport cannot answer the same question it is null, and
-	*sreport_error* says why.
+	ours to them: *reservations*, *not_rolled_up*, *suspension*, *purged*,
+	*no_association* and *unexplained*. Where sreport cannot answer the same
+	question it is null, and *sreport_error* says why.
 
 *eff* (labels)
 	*Jobs*, *CPU Hours*, *GPU Hours*, and in percent *CPU Efficiency*,
@@ -226,7 +226,14 @@ is the job's end, or while it is active its last change.
 	*maximum* over tasks of *mem_bytes*, *vmem_bytes*, *gpu_mem_bytes*,
 	*gpu_peak_percent* and the disk figures.
 
-	*per_node* holds the figures of _nodes_.
+	*per_node* has, for each sampled *node*: *sampled_at*, *covered_s* (the time
+	sampled) and *metered_s* (that with energy), *sources*, *cpus*, *cpu_used_s*,
+	*mem_peak_bytes*, *cpu_j*, *gpu_j* and *node_j*; while the job runs,
+	*cpus_busy_now*, *mem_now_bytes*, *watts_now*, and the node's *load* and
+	*tmp_free_bytes*. Its *gpus* have *index* (Slurm's), *device*, *model*,
+	*util_percent* (the mean), *mem_peak_bytes*, *mem_total_bytes* and *energy_j*;
+	while the job runs, *util_now_percent*, *util_recent_percent* and
+	*mem_now_bytes*.
 
 # THE CLUSTER
 
@@ -236,7 +243,7 @@ is the job's end, or while it is active its last change.
 
 *gpus* (for people)
 	The same for GPU nodes, by type of GPU. A GPU's memory is read from a type
-	such as a100_80gb or a feature such as gpumem_80gb.
+	such as a100_80gb, a feature such as gpumem_80gb, or else the sampler.
 
 *partitions*/_NAME_[,_NAME_...] (labels)
 	*Nodes*, *CPUs*, *Memory*, *GPUs*; *Billing*, the sum of what each node costs
@@ -246,7 +253,12 @@ is the job's end, or while it is active its last change.
 	life left, and the totals of coming years as nodes retire.
 
 *energy.json* (stable)
-	For each sampled node and in total, the meter's energy and its three parts.
+	Where the sampled nodes' energy went: *meter[J]* is *jobs[J]* plus
+	*unallocated[J]* plus *system[J]*, and likewise *meter[W]*, *jobs[W]*,
+	*unallocated[W]* and *system[W]* for the last interval. Each of *nodes* has
+	these, and *name*, *from*, *to*, *metered_s*, *idle[W]*, *sources* and
+	*error*. *total* has their sums, and counts the *nodes* and, as *nodes_now*,
+	those whose watts are current.
 
 # COLUMNS
 

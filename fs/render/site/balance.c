@@ -30,7 +30,8 @@ static void put_forecast(const struct render *render, const struct standing *sta
     if (standing->runs_out == 0)
         put_line(out, "Runs out", "already used up");
     else if (standing->runs_out == TIME_MAX)
-        put_line(out, "Runs out", "never, at this pace");
+        put_line(out, "Runs out", standing->per_day > 0 ? "not within a century" : "never",
+                 ", at this pace");
     else
         put_linef(out, "Runs out", "%.10s at this pace%s",
                   format_time(standing->runs_out, render->site->zone).text,

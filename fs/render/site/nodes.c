@@ -21,7 +21,8 @@ struct entry {
     const struct live_node *node;
     struct capacity total;
     struct capacity free;
-    uint64_t watts; /* figure */
+    uint64_t watts; /* figures */
+    uint64_t sampled_gpu_mem_bytes;
 };
 
 typedef void row_maker(struct text_table *table, const struct entry *entry);
@@ -83,7 +84,7 @@ static const struct heading gpu_headings[] = {
 };
 
 /* Slurm does not record it, but sites put it into types (a100_80gb, 1g.10gb) or features. */
-static uint64_t gpu_mem_mib(const struct live_node *node, const struct live_gpus *gpus)
+static uint64_t named_gpu_mem_mib(const struct live_node *node, const struct live_gpus *gpus)
 {
     static GRegex *in_type, *in_features;
     g_autoptr(GMatchInfo) match = NULL;
@@ -98,6 +99,15 @@ static uint64_t gpu_mem_mib(const struct live_node *node, const struct live_gpus
     return g_ascii_strtoull(gib, NULL, 10) * 1024;
 }
 
+/* The sampler tells of the first GPU alone, and of all of it even where MIG divides it. */
+static uint64_t gpu_mem_mib(const struct entry *entry, const struct live_gpus *gpus)
+{
+    const uint64_t named_mib = named_gpu_mem_mib(entry->node, gpus);
+    if (known(named_mib) || entry->node->n_gpus > 1 || !known(entry->sampled_gpu_mem_bytes))
+        return named_mib;
+    return entry->sampled_gpu_mem_bytes >> 20;
+}
+
 /* A row for each type; the node's own figures stand in the first. */
 static void add_gpu_rows(struct text_table *table, const struct entry *entry)
 {
@@ -105,7 +115,7 @@ static void add_gpu_rows(struct text_table *table, const struct entry *entry)
     for (uint32_t i = 0; i < node->n_gpus; i++) {
         const struct live_gpus *gpus = &node->gpus[i];
         text_table_add(table, node->name, node->state, *gpus->type ? gpus->type : "unknown",
-                       format_gib(gpu_mem_mib(node, gpus)).text, format_count(gpus->total).text,
+                       format_gib(gpu_mem_mib(entry, gpus)).text, format_count(gpus->total).text,
                        format_count(free_gpus(node, gpus)).text);
         if (i > 0)
             text_table_add(table, "", "", "", "", "");
@@ -134,10 +144,12 @@ static int show_listing(const struct render *render, const struct listing *listi
         const struct live_node *node = &cluster.nodes[i];
         if (listing->gpu_nodes_only && node->n_gpus == 0)
             continue;
-        const uint64_t sampled_w =
-            node_watts(txn, render->site->directory->local_cluster, node->name, render->now);
-        const struct entry entry = {node, usable_capacity(node), free_capacity(node),
-                                    known(sampled_w) ? sampled_w : node->watts};
+        const char *local = render->site->directory->local_cluster;
+        const uint64_t sampled_w = node_watts(txn, local, node->name, render->now);
+        const struct entry entry = {
+            node, usable_capacity(node), free_capacity(node),
+            known(sampled_w) ? sampled_w : node->watts,
+            listing->gpu_nodes_only ? node_gpu_mem_bytes(txn, local, node->name) : UNKNOWN};
         count_node(&census, &entry);
         listing->add_rows(table, &entry);
     }
