@@ -82,7 +82,9 @@ While the spool is full or does not answer, samples wait in memory.
 # SIGNALS
 
 SIGHUP
-	Read the configuration again. A bad one is logged, and the old one stays.
+	Read the configuration again. A bad one is logged, and the old one stays,
+	as it does if *spool_dir*, *keep_days* or *ignore_sources* changed: those take
+	a restart.
 
 SIGINT, SIGTERM
 	Exit.
