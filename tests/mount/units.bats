@@ -27,6 +27,7 @@ stop_post() {
     mkdir "$MNT"
     start_confined acct acctfs -f -o "cache_dir=$CACHE,poll=1,spool_dir=$CLUSTER_DIR/spool" "$MNT"
     start_confined node acctfs-node --node c1 --interval 1 --spool "$CLUSTER_DIR/spool"
+    wait_current
     job=$(submit ana -w c1 --wrap 'sleep 600')
     wait_until json_true "$MNT/all/jobs/$job/job.json" '.per_node[0].node_j > 0'
     assert_match "$(as ana cat "$MNT/me/jobs/$job/top")" sleep
