@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# export/report.html. The last test needs a browser: ACCTFS_BROWSER=chromium. With
+# ACCTFS_SCREENSHOTS=DIR it also leaves a picture of each page there.
+
+load helpers
+
+declare -gA PAGES=([empty]=all/user=nobody [one-user]=users/ana/2025-03 [many-users]=all
+    [account]=accounts/science)
+ODD_NAME='<img src=x>&"'
+
+setup_file() {
+    load_history --users 200 --jobs 6000 --from 2024-04-01 --to 2025-04-01 --no-rollup
+    insert_job id_job=900 user=cora partition="$ODD_NAME" tres_alloc=cpu=1,node=1,billing=250
+    insert_job id_job=901 user=cora
+    insert_job id_job=902 user=ben tres_alloc=cpu=1,node=1,billing=400
+    printf '[account science]\nallocation = 1000\nyear_start = %s\n' \
+        "$(date -d '1 month ago' +%m-01)" >"$CLUSTER_DIR/acctfs.conf"
+    mount_acctfs -c "$CLUSTER_DIR/acctfs.conf" -o price=0.02,currency=CHF,carbon=120,pue=1.3
+    wait_current
+}
+
+report() {
+    bounded cat "$MNT/$1/export/report.html"
+}
+
+# figure VIEW LABEL
+figure() {
+    report "$1" | sed -n "s|^<div><dt>$2</dt><dd[^>]*>\([^<]*\)<.*|\1|p" | head -n 1
+}
+
+@test "the headline figures are those of the jobs" {
+    assert_equal "$(figure users/cora Jobs)" 2
+    assert_equal "$(figure users/cora Billing)" '251 h'
+    assert_equal "$(figure users/cora Cost)" '5.02 CHF'
+    assert_equal "$(figure users/cora Energy)" unknown
+}
+
+@test "a report has no script, and names nothing outside itself" {
+    for view in "${PAGES[@]}"; do
+        refute_match "$(report "$view" | sed 's/&lt;img src=x//')" '<script|src=|href=|url\(|@import|://'
+    done
+}
+
+@test "names stay text" {
+    assert_match "$(report users/cora)" '<td>&lt;img src=x&gt;&amp;&quot;</td>'
+    refute_match "$(report "users/cora/name=$ODD_NAME")" '<img'
+}
+
+@test "an allocation shows in its own account's report alone" {
+    assert_equal "$(figure accounts/science Left)" '600 h'
+    for view in accounts/chem users/ben users/ben/account=science accounts/chem/account=science all; do
+        refute_match "$(report "$view")" Allocation
+    done
+}
+
+@test "every user is listed, though the chart has eight colours" {
+    users=$(sacct -a -L -X -D -n -P -S 2024-01-01 -E now -o user | sort -u | wc -l)
+    ((users > 150))
+    assert_equal "$(report all | grep -cE '^<tr><td>(u[0-9]{3}|ana|ben|cleo|dan|cora|otto)<')" "$users"
+    assert_match "$(report all)" "class=s7></i>$((users - 7)) others"
+}
+
+# browse SCHEME ARGUMENT...
+browse() {
+    local -A schemes=([dark]=0 [light]=1)
+    local sandbox=()
+    ((EUID != 0)) || sandbox=(--no-sandbox)
+    BOUND_S=120 bounded "$ACCTFS_BROWSER" --headless --disable-gpu --disable-quic --no-first-run \
+        --disable-background-networking --disable-component-update --disable-sync "${sandbox[@]}" \
+        --user-data-dir="$BATS_TEST_TMPDIR/profile" --allow-file-access-from-files --hide-scrollbars \
+        --blink-settings="preferredColorScheme=${schemes[$1]}" "${@:2}" 2>/dev/null
+}
+
+@test "in a browser, every page is legible and fits its window, light and dark" {
+    [[ -n ${ACCTFS_BROWSER-} ]] || skip "NOT RUN: needs a browser; set ACCTFS_BROWSER=chromium"
+    cd "$BATS_TEST_TMPDIR"
+    cp "$SOURCE_ROOT/tests/mount/report_probe.html" probe.html
+    for page in "${!PAGES[@]}"; do
+        report "${PAGES[$page]}" >"$page.html"
+        printf '<iframe src=%s.html width=%s></iframe>\n' "$page" 1100 "$page" 380 >>probe.html
+    done
+    for scheme in light dark; do
+        browse $scheme --dump-dom "file://$PWD/probe.html" | grep -o '^page .*' >found
+        assert_equal "$(wc -l <found)" $((2 * ${#PAGES[@]}))
+        assert_equal "$(grep -v " $scheme fits legible " found)" ''
+        assert_equal "$(grep ' no-bars$' found | cut -d' ' -f2 | uniq)" empty.html
+        for page in ${ACCTFS_SCREENSHOTS:+"${!PAGES[@]}"}; do
+            browse $scheme --window-size=1100,3200 "file://$PWD/$page.html" \
+                --screenshot="$ACCTFS_SCREENSHOTS/$page-$scheme.png"
+        done
+    done
+}

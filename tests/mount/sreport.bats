@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# "Against sreport", against the real one.
+
+load helpers
+
+PERIODS=(
+    '2025-02-21 2025-02-21 2025-02-22'
+    '2025-03 2025-03-01 2025-04-01'
+    '2025-02-22..2025-03-12 2025-02-22 2025-03-13'
+    '2025-02-21T05:00..2025-03-04T17:00 2025-02-21T05:00 2025-03-04T17:00'
+)
+
+setup_file() {
+    # Suspended for the whole of its part in February.
+    insert_job id_job=900 user=cora time_start=2025-02-28T22:00 time_end=2025-03-01T02:00 \
+        time_suspended=7200 tres_alloc=cpu=3,mem=1024,node=1,billing=5 \
+        suspend time_start=2025-02-28T22:00 time_end=2025-03-01T00:00
+    insert_job id_job=901 user=olga time_start=2025-03-10T10:00 time_end=2025-03-10T11:00 \
+        tres_alloc=cpu=2,mem=1024,node=1,billing=7,gres/gpu=1
+    insert_job id_job=902 user=olga id_assoc=0 time_start=2025-04-02T10:00 time_end=2025-04-02T11:00
+    load_history
+    mount_acctfs
+    wait_current
+}
+
+# sreport_rows START END: "view tres seconds" for every account and user, over all clusters.
+sreport_rows() {
+    sreport -a -t seconds -n -P -T cpu,billing,gres/gpu cluster AccountUtilizationByUser \
+        "start=$1" "end=$2" format=account,login,tresname,used | awk -F'|' '
+        { sum[($2 != "" ? "users/" $2 : $1 == "root" ? "all" : "accounts/" $1) " " $3] += $4 }
+        END { for (key in sum) if (sum[key] > 0) printf "%s %.0f\n", key, sum[key] }' | sort
+}
+
+# compared VIEW: waits until the rollups of its period are mirrored.
+compared() {
+    wait_until json_true "$MNT/$1/usage.json" '.sreport != null'
+}
+
+# differences VIEW: those that are not empty, for cpu, billing and gres/gpu.
+differences() {
+    compared "$1"
+    json "$MNT/$1/usage.json" '.sreport.differences |
+        map_values(with_entries(select(.key | IN("cpu", "billing", "gres/gpu")))) |
+        with_entries(select(.value != {}))'
+}
+
+# our_rows SELECTOR: like sreport_rows, from the job sums and every cause but "unexplained".
+our_rows() {
+    cd "$MNT" || return
+    local view files=()
+    for view in all accounts/* users/*; do
+        [[ $view == accounts/root ]] || files+=("$view/$1/usage.json")
+    done
+    # shellcheck disable=SC2016 # A jq program.
+    bounded jq -r --arg tail "/$1/usage.json" '
+        (input_filename | rtrimstr($tail)) as $view | .sreport as $sreport |
+        if $sreport.differences.unexplained != {} then "\($view) has \($sreport)" else
+            ("cpu", "billing", "gres/gpu") as $tres |
+            ([.tres_seconds[$tres], $sreport.differences[][$tres]] | add // 0) as $sum |
+            select($sum != 0 or ($sreport.tres_seconds[$tres] // 0) != 0) |
+            "\($view) \($tres) \($sum)\(if $sum == $sreport.tres_seconds[$tres] then "" else "!" end)"
+        end' "${files[@]}" | sort
+}
+
+matches_sreport() {
+    local selector start end expected
+    read -r selector start end <<<"$1"
+    expected=$(sreport_rows "$start" "$end")
+    (($(wc -l <<<"$expected") > 30))
+    compared "all/$selector"
+    diff <(echo "$expected") <(our_rows "$selector")
+}
+
+@test "every account and user equals sreport for a day, a month and ranges, nothing unexplained" {
+    for period in "${PERIODS[@]}"; do
+        matches_sreport "$period"
+    done
+}
+
+@test "an idle reservation is named, for its holder and those above, and for nobody else" {
+    idle=$((32 * 86400))
+    for view in users/dan accounts/physics all; do
+        assert_equal "$(differences "$view/2025-02-21" | jq -c .reservations)" "{\"cpu\":$idle}"
+    done
+    assert_equal "$(differences users/ana/2025-02-21 | jq .reservations)" null
+    assert_match "$(bounded cat "$MNT/users/dan/2025-02-21/usage")" 'reservations +\+768\.0000 '
+}
+
+@test "a suspension across a bound is named, and cancels out over both sides" {
+    assert_equal "$(differences users/cora/2025-02)" '{"suspension":{"cpu":-10800}}'
+    assert_equal "$(differences users/cora/2025-03)" '{"suspension":{"cpu":10800}}'
+    assert_equal "$(differences users/cora/2025-02..2025-03)" '{}'
+    assert_equal "$(field "$MNT/users/cora/2025-02..2025-03/usage" 'Against sreport')" equal
+}
+
+@test "a job without an association is named" {
+    assert_equal "$(differences users/olga/2025-04-02)" \
+        '{"no_association":{"cpu":-3600,"billing":-3600}}'
+}
+
+@test "a job since the last rollup is named" {
+    # Slurm rolls up finished hours only, so this one must not end during the test.
+    ((EPOCHSECONDS % 3600 < 3570)) || wait_until bash -c '((EPOCHSECONDS % 3600 < 3570))'
+    hour=$((EPOCHSECONDS / 3600 * 3600))
+    wait_until bash -c '((EPOCHSECONDS % 3600 > 2))'
+    insert_job id_job=903 user=cora time_start=$hour time_end=$((EPOCHSECONDS - 1))
+    wait_job 903
+    held=$(sacct_field 903 elapsedraw)
+    assert_equal "$(differences "users/cora/@$hour..")" \
+        "{\"not_rolled_up\":{\"cpu\":-$held,\"billing\":-$held}}"
+}
+
+@test "there is no comparison where sreport cannot be asked the same" {
+    for view in all/partition=gpu all/2025-03-01T10:30.. all/ended=2025-03; do
+        assert_equal "$(json "$MNT/$view/usage.json" .sreport)" null
+        assert_match "$(field "$MNT/$view/usage" 'Against sreport')" '^unknown \(sreport '
+    done
+}
+
+@test "a selector cannot widen the share of sreport that a view shows" {
+    for view in users/olga/user=ana users/olga/account=science accounts/staff/user=dan; do
+        compared "$view/2025-02"
+        assert_equal "$(json "$MNT/$view/2025-02/usage.json" '.sreport.tres_seconds | add')" 0
+    done
+}
+
+@test "a job removed from the cache is unexplained" {
+    assert_equal "$(differences users/olga/2025-03)" '{}'
+    unmount_acctfs
+    alter-cache "$CACHE" remove 901@sol
+    # Without slurmdbd, the sync cannot bring it back.
+    cluster daemon stop slurmdbd
+    expect_diagnostic 'slurmdbd|Connection refused'
+    mount_acctfs
+    missing='{"cpu":7200,"billing":25200,"gres/gpu":3600}'
+    assert_equal "$(differences users/olga/2025-03)" "{\"unexplained\":$missing}"
+    assert_equal "$(differences all/2025-03 | jq -c .unexplained)" "$missing"
+    assert_match "$(field "$MNT/all/2025-03/usage" 'Against sreport')" 'no known cause'
+    cluster daemon start slurmdbd
+}
+
+@test "jobs purged before the first sync are named" {
+    unmount_acctfs
+    rm -r "$CACHE"
+    cutoff=$(epoch 2025-02-26)
+    held="time_start > 0 and time_start < time_end and time_end < $cutoff"
+    billing=0
+    for cluster in sol luna; do
+        ((billing += $(sql "select sum((time_end - time_start) * regexp_replace(
+            concat(',', tres_alloc), '.*,5=([0-9]+).*', '\\\\1')) from ${cluster}_job_table where $held")))
+        sql "delete from ${cluster}_job_table where time_end between 1 and $cutoff - 1"
+    done
+    mount_acctfs
+    wait_current
+    assert_equal "$(differences all/2025-02..2025-03 | jq .purged.billing)" "$billing"
+    matches_sreport "${PERIODS[2]}"
+}
