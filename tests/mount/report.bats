@@ -9,7 +9,7 @@ declare -gA PAGES=([empty]=all/user=nobody [one-user]=users/ana/2025-03 [many-us
 ODD_NAME='<img src=x>&"'
 
 setup_file() {
-    load_history --users 200 --jobs 6000 --from 2024-04-01 --to 2025-04-01 --no-rollup
+    load_history --users 200 --jobs 4000 --from 2024-04-01 --to 2025-04-01 --no-rollup
     insert_job id_job=900 user=cora partition="$ODD_NAME" tres_alloc=cpu=1,node=1,billing=250
     insert_job id_job=901 user=cora
     insert_job id_job=902 user=ben tres_alloc=cpu=1,node=1,billing=400

@@ -18,7 +18,7 @@ setup_file() {
     insert_job id_job=901 user=olga time_start=2025-03-10T10:00 time_end=2025-03-10T11:00 \
         tres_alloc=cpu=2,mem=1024,node=1,billing=7,gres/gpu=1
     insert_job id_job=902 user=olga id_assoc=0 time_start=2025-04-02T10:00 time_end=2025-04-02T11:00
-    load_history
+    load_history --jobs 2000
     mount_acctfs
     wait_current
 }
@@ -127,7 +127,7 @@ matches_sreport() {
 @test "a job removed from the cache is unexplained" {
     assert_equal "$(differences users/olga/2025-03)" '{}'
     unmount_acctfs
-    alter-cache "$CACHE" remove 901@sol
+    "$BUILD/tests/cache/alter-cache" "$CACHE" remove 901@sol
     # Without slurmdbd, the sync cannot bring it back.
     cluster daemon stop slurmdbd
     expect_diagnostic 'slurmdbd|Connection refused'

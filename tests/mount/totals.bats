@@ -14,7 +14,7 @@ june_job() {
 
 setup_file() {
     local gib=$((1 << 30)) task
-    load_history --open 20
+    load_history --jobs 1500 --open 20 --no-rollup
     # Slurm gives a job the energy of all 32 CPUs of its node.
     june_job 900 0 job_name='=1+1' tres_alloc=cpu=1,mem=1024,node=1,billing=1,energy=$((32 * 90000)) \
         step id_step=batch user_sec=3600 tres_usage_in_tot=mem=$gib

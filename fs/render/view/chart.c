@@ -4,21 +4,27 @@
 #include <string.h>
 
 enum {
-    MAX_GRID_STEPS = 4
+    MAX_GRID_STEPS = 5
 };
 
-struct word format_whole(double value)
+struct word format_grouped(double value, int decimals)
 {
-    const struct word plain = format_fixed(value, 0);
+    const struct word plain = format_fixed(value, decimals);
     if (isnan(value) || plain.length > 30)
         return plain;
+    const size_t point = strcspn(plain.text, ".");
     struct word word = {0};
-    for (uint32_t i = 0; i < plain.length; i++) {
-        if (i > 0 && (plain.length - i) % 3 == 0 && plain.text[i - 1] != '-')
+    for (size_t i = 0; i < plain.length; i++) {
+        if (i > 0 && i < point && (point - i) % 3 == 0 && plain.text[i - 1] != '-')
             word.text[word.length++] = ',';
         word.text[word.length++] = plain.text[i];
     }
     return word;
+}
+
+struct word format_whole(double value)
+{
+    return format_grouped(value, 0);
 }
 
 struct word format_rounded(double value)
@@ -68,8 +74,7 @@ static double put_grid(GString *out, const struct chart *chart)
     const int decimals = CLAMP(-(int)floor(log10(step)), 0, 9);
     for (uint32_t i = 0; i <= n_steps; i++)
         put(out, "<div class=rule style=\"bottom:", format_share(i, n_steps).text, "%\"><span>",
-            (decimals > 0 ? format_fixed(i * step, decimals) : format_whole(i * step)).text,
-            "</span></div>");
+            format_grouped(i * step, decimals).text, "</span></div>");
     return n_steps * step;
 }
 
@@ -123,7 +128,8 @@ const char report_style[] =
     "body{margin:0 auto;max-width:64rem;padding:2.5rem 1rem;background:var(--page);"
     "color:var(--ink);font:15px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}\n"
     "h1{margin:0;font-size:2.1rem;line-height:1.2;letter-spacing:-.02em}\n"
-    "h2{margin:0;font-size:1.15rem}h3{margin:0;font-size:1rem}p{margin:.2rem 0 0}\n"
+    "h2{margin:0;font-size:1.15rem}h3{margin:0;font-size:1rem}p{margin:.2rem 0 "
+    "0}sub{line-height:0}\n"
     "header{margin-bottom:1.5rem}footer{margin-top:1.5rem}\n"
     "header p,footer,.note,dt,th,small{color:var(--soft)}footer,.note,dt,th{font-size:.85rem}\n"
     "section,.figures>div{background:var(--card);border:1px solid var(--line);border-radius:10px}\n"
@@ -140,6 +146,9 @@ const char report_style[] =
     "dd small{display:block;font-size:.8rem;font-weight:400}\n"
     ".pair{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(22rem,100%),1fr));"
     "gap:0 1.5rem}\n"
+    ".pair:has(>:nth-child(3):last-child){"
+    "grid-template-columns:repeat(auto-fit,minmax(min(17rem,100%),1fr))}\n"
+    ".pair .plot{margin:1.2rem .3rem 2rem 3.2rem}\n"
     ".pair>div{margin-top:1rem}h3 b{float:right}\n"
     ".plot{position:relative;display:flex;justify-content:space-around;height:15rem;"
     "margin:1.5rem 1rem 2rem 4.2rem;font-size:.75rem;color:var(--soft);white-space:nowrap}\n"
@@ -152,7 +161,7 @@ const char report_style[] =
     ".column span{position:absolute;top:100%;padding-top:.3rem}\n"
     ".legend{display:flex;flex-wrap:wrap;gap:.2rem 1.1rem;margin:0;padding:0;list-style:none;"
     "font-size:.85rem}\n"
-    ".legend i{display:inline-block;width:.7rem;height:.7rem;margin-right:.35rem;"
+    ".legend i,dt i{display:inline-block;width:.7rem;height:.7rem;margin-right:.35rem;"
     "border-radius:2px}\n"
     ".meter{display:flex;height:.9rem;margin:1rem 0 .5rem;border-radius:5px;overflow:hidden;"
     "background:var(--line)}td .meter{height:.45rem;margin:0;min-width:4rem}\n"

@@ -6,7 +6,8 @@
 
 /* For reading at a glance: "1,234,568", "12.3", "0.0123", "unknown". */
 struct word format_rounded(double value);
-/* "1,234,568" */
+/* "1,234,567.89", "1,234,568" */
+struct word format_grouped(double value, int decimals);
 struct word format_whole(double value);
 
 /* Columns of stacked values. Series i has the colour of the CSS class "s" followed by i. */

@@ -78,7 +78,7 @@ static void put_figure(GString *out, const char *label, struct word value, const
 {
     const bool is_unknown = strcmp(value.text, "unknown") == 0;
     put(out, "<div><dt>", label, is_unknown ? "</dt><dd class=unknown>" : "</dt><dd>", value.text,
-        *unit && !is_unknown ? " " : "");
+        *unit && *unit != '%' && !is_unknown ? " " : "");
     put_html(out, is_unknown ? "" : unit);
     put(out, "<small>");
     put_html(out, note);
@@ -134,8 +134,8 @@ static void put_headline(const struct report *report)
     put_figure(out, "Billing", format_rounded(hours_of(all->billing_s)), "h", "billing-hours");
     put_figure(out, "CPU time", format_rounded(hours_of(all->cpu_s)), "h", "allocated");
     put_figure(out, "GPU time", format_rounded(hours_of(all->gpu_s)), "h", "allocated");
-    put_figure(out, "Cost", all->cost < 100 ? format_fixed(all->cost, 2) : format_whole(all->cost),
-               config->currency, coverage(report, all->jobs - all->unpriced_jobs, "no price"));
+    put_figure(out, "Cost", format_grouped(all->cost, all->cost < 1000 ? 2 : 0), config->currency,
+               coverage(report, all->jobs - all->unpriced_jobs, "no price"));
     put_figure(out, "CPU efficiency", format_rounded(score_percent(cpu)), "%",
                coverage(report, cpu.jobs, "no finished job to measure"));
     put_figure(out, "Energy", format_rounded(kwh_of(all->energy_j)), "kWh",
@@ -172,10 +172,11 @@ static int put_allocation(const struct report *report)
     put_meter_part(out, "s6", MIN(committed, standing.left), standing.granted);
     put(out, "</div>\n<dl class=figures>\n");
     put_figure(out, "Granted", format_rounded(standing.granted), "h", "");
-    put_figure(out, "Used", format_rounded(standing.used), "h", "");
+    put_figure(out, standing.left < 0 ? "Used" : "<i class=s0></i>Used",
+               format_rounded(standing.used), "h", "");
     put_figure(out, standing.left < 0 ? "Overdrawn" : "Left", format_rounded(fabs(standing.left)),
                "h", "");
-    put_figure(out, "Active jobs may use", format_rounded(committed), "h", "");
+    put_figure(out, "<i class=s6></i>Active jobs may use", format_rounded(committed), "h", "");
     if (standing.runs_out != 0 && standing.runs_out < standing.year.to)
         put_figure(out, "Runs out", format_date(standing.runs_out, zone), "",
                    counted(report, "at the pace of the last ", PACE_DAYS, "day"));
@@ -240,6 +241,12 @@ static void put_cell(GString *out, bool is_shown, const char *tag, const char *t
         put(out, "<", tag, ">", text, "</", tag, ">");
 }
 
+/* A column's cells all have the decimals that suit its sum. */
+static void put_part(GString *out, bool is_shown, double part, double sum)
+{
+    put_cell(out, is_shown, "td", format_grouped(part, sum >= 1000 ? 0 : sum >= 1 ? 2 : 4).text);
+}
+
 static void put_row(const struct report *report, const struct usage *row, bool has_scores)
 {
     GString *out = report->out;
@@ -252,11 +259,11 @@ static void put_row(const struct report *report, const struct usage *row, bool h
     put_meter_part(out, "s0", (double)own->billing_s, (double)all->billing_s);
     put(out, "</div></td>");
     put_cell(out, true, "td", format_whole((double)own->jobs).text);
-    put_cell(out, true, "td", format_rounded(hours_of(own->billing_s)).text);
-    put_cell(out, true, "td", format_rounded(hours_of(own->cpu_s)).text);
-    put_cell(out, all->gpu_s > 0, "td", format_rounded(hours_of(own->gpu_s)).text);
-    put_cell(out, known(all->energy_j), "td", format_rounded(kwh_of(own->energy_j)).text);
-    put_cell(out, !isnan(all->cost), "td", format_fixed(own->cost, 2).text);
+    put_part(out, true, hours_of(own->billing_s), hours_of(all->billing_s));
+    put_part(out, true, hours_of(own->cpu_s), hours_of(all->cpu_s));
+    put_part(out, all->gpu_s > 0, hours_of(own->gpu_s), hours_of(all->gpu_s));
+    put_part(out, known(all->energy_j), kwh_of(own->energy_j), kwh_of(all->energy_j));
+    put_cell(out, !isnan(all->cost), "td", format_grouped(own->cost, 2).text);
     put_cell(out, has_scores, "td",
              isnan(percent) ? "unknown" : format_brief_percent(percent).text);
     put(out, "</tr>\n");

@@ -230,7 +230,7 @@ static void put_comparison(struct render *render, const struct totals *totals,
             put_wrapped(out, causes[cause].title, causes[cause].meaning);
     put_wrapped(
         out, "sacct",
-        "its rows sum to \"these jobs\" only with -a -X -D -T, taking AllocTRES times Elapsed "
+        "its rows sum to \"these jobs\" only with -a -L -X -D -T, taking AllocTRES times Elapsed "
         "(plus Suspended, but for CPUs) and each GPU once, typed or untyped");
 }
 
