@@ -8,6 +8,8 @@
 load ../mount/helpers
 
 setup_file() {
+    # Outside a private cluster, what follows would change the machine.
+    [[ -e ${CLUSTER_DIR:?}/ready && -d ${SANITIZER_REPORTS:?} ]]
     export WORK=$BATS_FILE_TMPDIR PATH=${PATH#"$BUILD:"} BATS_TEST_TIMEOUT=900
     for dir in /var/lib /var/log /var/cache /var/tmp; do
         mkdir -p "/run/overlay$dir"/{upper,work}
