@@ -61,7 +61,6 @@ subdir('fs')
 # The three layers. Each sees only the libraries of those below it, and its own.
 below = []
 layers = {}
-archives = []
 foreach layer : [
   ['backend', backend_sources, [glib, xxhash, csv, threads, math]],
   ['cache', cache_sources, [lmdb]],
@@ -69,7 +68,6 @@ foreach layer : [
 ]
   needs = below + layer[2]
   archive = static_library(layer[0], layer[1], c_args: strict, dependencies: needs)
-  archives += archive
   below = [
     declare_dependency(link_with: archive, include_directories: '.', dependencies: needs),
   ]
@@ -82,9 +80,7 @@ programs = [
   ['acctfs-node', node_sources, [layers['backend'], slurm, systemd, dl]],
 ]
 foreach program : programs
-  if program[1].length() > 0 and (program[0] != 'acctfs' or import('fs').exists('cache/cache.c'))
-    executable(program[0], program[1], c_args: strict, dependencies: program[2], link_whole: program[0] == 'acctfs' ? archives[2] : [], install: true)
-  endif
+  executable(program[0], program[1], c_args: strict, dependencies: program[2], install: true)
 endforeach
 
 subdir('docs/man')

@@ -1,7 +1,5 @@
 #include "fs/attributes.h"
 
-#include <xxhash.h>
-
 enum {
     BLOCK_BYTES = 512,
     NS_PER_US = 1000
@@ -27,8 +25,9 @@ bool is_present(const struct request *request, const struct entry *entry, const 
 
 uint64_t inode_number(const struct place *place, struct node node)
 {
-    const uint32_t within[] = {node.job, tree_index(node.entry)};
-    return XXH3_64bits_withSeed(within, sizeof(within), place->path_hash) >> 1;
+    /* grep and find walk a large directory in this order, which is then the store's. */
+    return (place->path_hash >> 2) + ((uint64_t)node.job << TREE_INDEX_BITS) +
+           tree_index(node.entry);
 }
 
 struct door door_of(const struct place *place, const struct entry *entry)

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#include "fs/unfinished.h"
-
 /* clang-format off */
 static const struct entry entries[] = {
     [1] = {NO_FOLDER, "", .is = FOLDER_ROOT},
@@ -80,7 +78,7 @@ const struct entry *tree_find(enum folder in, const char *name)
 {
     for (const struct entry *entry = entries; entry < end; entry++)
         if (entry->in == in && (!entry->name || strcmp(entry->name, name) == 0))
-            return entry->is || entry->show ? entry : NULL;
+            return entry;
     return NULL;
 }
 
@@ -95,7 +93,7 @@ const struct entry *tree_folder(enum folder folder)
 const struct entry *tree_next(enum folder in, const struct entry *previous)
 {
     for (const struct entry *entry = previous ? previous + 1 : entries; entry < end; entry++)
-        if (entry->in == in && entry->name && (entry->is || entry->show))
+        if (entry->in == in && entry->name)
             return entry;
     return NULL;
 }

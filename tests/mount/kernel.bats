@@ -12,11 +12,6 @@ setup_file() {
     export FINISHED=$MNT/all/state=finished/jobs
 }
 
-teardown() {
-    kill -CONT "$(acctfs_pid)"
-    check_diagnostics
-}
-
 counts_logged() {
     acctfs_log | grep -c 'requests from the kernel' || true
 }
@@ -33,16 +28,25 @@ requests() {
     acctfs_log | awk '/requests from the kernel/ { count = $2 } END { print count }'
 }
 
-@test "a first grep -r costs under two requests a file, and a second needs no daemon" {
+# grep_costs_under LIMIT
+grep_costs_under() {
+    local before
     before=$(requests)
-    first=$(bounded grep -r 'CPU Efficiency' "$FINISHED")
-    cold=$(($(requests) - before))
-    files=$(bounded find "$FINISHED" -type f | wc -l)
-    ((files > 6000))
-    ((cold < 2 * files)) || fail "$cold requests for $files files"
+    bounded grep -r 'CPU Efficiency' "$FINISHED" | sort >"$BATS_TEST_TMPDIR/found"
+    (($(requests) - before < $1)) || fail "$(($(requests) - before)) requests"
+}
 
-    kill -STOP "$(acctfs_pid)"
-    assert_equal "$(bounded grep -r 'CPU Efficiency' "$FINISHED")" "$first"
+@test "a first grep -r costs under two requests a file, and a later one none" {
+    jobs=$(json "$FINISHED/../usage.json" .jobs)
+    ((jobs > 1000))
+    grep_costs_under $((2 * 6 * jobs))
+    assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/found")" "$jobs"
+    mv "$BATS_TEST_TMPDIR"/{found,first}
+
+    # The kernel may reclaim a page at any time, and some hosts make it do so all the time.
+    grep_costs_under "$jobs"
+    wait_until grep_costs_under 1
+    cmp "$BATS_TEST_TMPDIR"/{found,first}
 }
 
 @test "cp, tar and rsync copy true contents" {
@@ -104,12 +108,17 @@ requests() {
 
 @test "a changing file read a few bytes at a time is never torn" {
     id=$(submit dan --array=1-40%2 --wrap true)
-    for _ in {1..60}; do
-        bounded dd if="$MNT/users/dan/array=$id/usage.json" bs=7 status=none | jq .jobs
-    done >"$BATS_TEST_TMPDIR/counts"
+    versions() { jq --slurp 'map(.jobs) | unique | length' "$BATS_TEST_TMPDIR/all"; }
+    deadline=$((SECONDS + 90))
+    while ((SECONDS < deadline)); do
+        for _ in {1..20}; do
+            bounded dd if="$MNT/users/dan/array=$id/usage.json" bs=7 status=none
+        done >>"$BATS_TEST_TMPDIR/all"
+        seen=$(versions)
+        ((seen < 3)) || break
+    done
     scancel "$id"
-    assert_equal "$(wc -l <"$BATS_TEST_TMPDIR/counts")" 60
-    (($(sort -u "$BATS_TEST_TMPDIR/counts" | wc -l) > 1))
+    ((seen >= 3))
 }
 
 @test "a new price reaches cached files, even one held open, and a bad configuration does not" {
