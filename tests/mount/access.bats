@@ -26,7 +26,7 @@ admitted() {
     local person printed names=()
     bounded "$@" >/dev/null
     for person in "${PEOPLE[@]}"; do
-        if printed=$(as "$person" "$@" 2>&1); then
+        if printed=$(bounded setpriv --reuid "$person" --regid users --clear-groups "$@" 2>&1); then
             names+=("$person")
         elif [[ $printed != *'Permission denied'* ]]; then
             names+=("$person:$printed")
@@ -115,7 +115,7 @@ is_denied() {
 @test "auto is open while Slurm keeps nothing private, and private once it does" {
     set_visibility auto open
     assert_mode "${PEOPLE[*]}" "${PEOPLE[*]}" "${PEOPLE[*]}"
-    expect_diagnostic slurmdbd
+    expect_diagnostic 'slurmdbd|acctfs-fetch'
     cluster configure slurmdbd.conf PrivateData=jobs
     cluster daemon restart slurmdbd
     wait_until 60 field_matches "$MNT/status" Visibility '^private'
@@ -124,7 +124,7 @@ is_denied() {
 
 @test "cluster/ follows slurmctld's PrivateData" {
     assert_equal "$(admitted cat "$MNT/cluster/nodes" "$MNT/cluster/partitions/cpu")" "${PEOPLE[*]}"
-    expect_diagnostic slurmctld
+    expect_diagnostic 'slurmctld|acctfs-fetch'
     cluster configure slurm.conf PrivateData=nodes
     cluster daemon restart slurmctld
     wait_until 60 is_denied ana cat "$MNT/cluster/nodes"

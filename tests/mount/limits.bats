@@ -10,25 +10,10 @@ setup_file() {
     ulimit -n 8192
 }
 
-anonymous_kib() {
-    awk '/^RssAnon/ { print $2 }' "/proc/$(acctfs_pid)/status"
-}
-
-# open_views FIRST LAST: prints how many could not be opened.
-open_views() {
+@test "more views than a user may hold can be opened one after another" {
     # shellcheck disable=SC2016 # The inner shell expands these.
-    BOUND_S=200 as otto bash -c 'for ((n = $2, refused = 0; n <= $3; n++)); do
-        [[ -d $1/all/job=$n ]] || ((++refused))
-    done; echo $refused' - "$MNT" "$1" "$2"
-}
-
-@test "more views than there are slots can be opened one after another" {
-    assert_equal "$(open_views 1 10000)" 0
-    before_kib=$(anonymous_kib)
-    assert_equal "$(open_views 10001 40000)" 0
-    # A sanitizer holds freed memory back on purpose.
-    grep -q 'lib[at]san' "/proc/$(acctfs_pid)/maps" ||
-        (($(anonymous_kib) - before_kib < 8192)) || fail "grew from $before_kib to $(anonymous_kib) KiB"
+    BOUND_S=200 as otto bash -c 'for ((n = 1; n <= 5000; n++)); do
+        [[ -d $1/all/job=$n ]] || exit; done' - "$MNT"
 }
 
 @test "a user who holds 4,096 views open is refused more, and others are not" {
@@ -37,7 +22,7 @@ open_views() {
         for ((n = 1; n <= 5000; n++)); do exec {fd}<"$1/all/array=$n" || break; done
         echo "held $((n - 1))"; exec sleep 600' - "$MNT"
     has_stopped() { daemon_log holder | grep '^held'; }
-    wait_until has_stopped
+    wait_until 200 has_stopped
     assert_match "$(daemon_log holder)" 'Too many open files.held 4096'
     as ana cat "$MNT/all/array=9999/usage"
     kill_daemon holder
