@@ -36,7 +36,7 @@ try_mount() {
 }
 
 setup_file() {
-    load_history --jobs 600 --no-rollup
+    load_history --jobs 400 --no-rollup
     insert_job id_job=900 job_name=the-one-to-spoil time_start=2025-01-10T10:00 \
         time_end=2025-01-10T11:00 step id_step=batch user_sec=59
     insert_job id_job=901 time_start=2025-01-11T10:00 time_end=2025-01-11T12:00
@@ -136,7 +136,9 @@ assert_set_aside() {
     mkdir "$disk"
     mount -t tmpfs -o size=16m none "$disk"
     local CACHE=$disk/cache
-    cp -a "$GOOD" "$CACHE"
+    mkdir "$CACHE"
+    mdb_copy -c "$GOOD" "$CACHE" # Leaves no free page inside the file.
+    cp "$GOOD/lock.mdb" "$CACHE"
     before=$(expected_billing_s)
     assert_fails 'No space' dd if=/dev/zero of="$disk/filler" bs=4k
     assert_fails 'No space left' try_mount "$disk/new"
@@ -144,23 +146,15 @@ assert_set_aside() {
     expect_diagnostic 'No space left'
     mount_acctfs
     assert_equal "$(billing_s)" "$before"
-    # More than the free pages inside the file can take.
-    sql "insert into sol_job_table (id_job, job_name, id_assoc, id_user, id_group, account,
-            \`partition\`, state, time_submit, time_eligible, time_start, time_end, tres_alloc,
-            cpus_req, id_resv, id_wckey, het_job_id, het_job_offset, state_reason_prev, nodes_alloc,
-            priority)
-        select 500000 + seq, repeat('x', 250), id_assoc, id_user, id_group, account, 'cpu', 3,
-            unix_timestamp() - 9, unix_timestamp() - 9, unix_timestamp() - 9, unix_timestamp(),
-            tres_alloc, 1, 0, 0, 0, het_job_offset, 0, 1, 1
-        from sol_job_table, seq_1_to_5000 where id_job = 901"
-    wait_until grep -q 'No space left' "$MNT/status"
+    insert_job id_job=500001 time_start=$((EPOCHSECONDS - 60)) "time_end=$EPOCHSECONDS"
+    wait_until bounded grep -q 'No space left' "$MNT/status"
     assert_equal "$(field "$MNT/all/jobs/901/billing" Charge)" '2.0000 billing-hours'
     assert_match "$(check)" 'State: whole'
 
     rm "$disk/filler"
     wait_until json_true "$MNT/all/usage.json" ".tres_seconds.billing == $(expected_billing_s)"
     unmount_acctfs
-    sql 'delete from sol_job_table where id_job > 500000'
+    sql 'delete from sol_job_table where id_job = 500001'
 }
 
 @test "check agrees with slurmdbd while mounted" {
