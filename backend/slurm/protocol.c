@@ -26,6 +26,7 @@ static const struct field request_fields[] = {
     CODEC_TEXTS(8, struct request, accounts),
     CODEC_LIST(9, struct request, bounds, bound_schema),
     CODEC_TEXTS(10, struct request, users),
+    CODEC_UINT(11, struct request, only_counts),
 };
 const struct schema request_schema = CODEC_SCHEMA(struct request, request_fields);
 

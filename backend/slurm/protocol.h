@@ -61,6 +61,7 @@ struct request {
     int64_t from;
     int64_t to; /* exclusive */
     bool with_steps;
+    bool only_counts; /* no runs, just the outcome */
 
     const char *cluster; /* of the selectors */
     struct job_selector *selectors;

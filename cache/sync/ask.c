@@ -66,10 +66,7 @@ int ask_ended_runs(struct period period, run_visitor *visit, void *data, GError 
     struct slicer slicer = slicer_begin(period);
     int64_t max_width_s = TIME_MAX;
     for (struct slice slice; slicer_next(&slicer, max_width_s, &slice);) {
-        const struct request request = {.kind = FETCH_ENDED,
-                                        .from = slice.period.from,
-                                        .to = slice.period.to,
-                                        .with_steps = !slice.is_probe};
+        const struct request request = slice_request(slice);
         g_auto(Reply) reply = {0};
         int r = fetcher_send(fetcher, &request, error)
                     ?: fetcher_receive(fetcher, SLICE_TIMEOUT_S, &reply, error);
@@ -78,7 +75,7 @@ int ask_ended_runs(struct period period, run_visitor *visit, void *data, GError 
             g_clear_error(error);
             continue;
         }
-        if (r == 0 && !slice.is_probe)
+        if (r == 0)
             r = visit_runs(&reply, visit, data);
         if (r != 0)
             return r;

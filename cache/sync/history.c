@@ -39,13 +39,9 @@ static bool plan_slice(struct cache *cache, struct backfill *backfill, struct sl
 
 static int send_slice(struct sync_lane *lane, struct slice slice, GError **error)
 {
-    return lane_send(lane,
-                     (struct request){.kind = FETCH_ENDED,
-                                      .from = slice.period.from,
-                                      .to = slice.period.to,
-                                      .with_steps = !slice.is_probe,
-                                      .narrowed = true},
-                     error);
+    struct request request = slice_request(slice);
+    request.narrowed = true;
+    return lane_send(lane, request, error);
 }
 
 /* False if a hole was added meanwhile, which may lie under the slice. */

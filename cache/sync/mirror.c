@@ -8,8 +8,9 @@
 #include <xxhash.h>
 
 enum {
-    /* slurmdbd is kept busy for at most one part in this many, once the mirror is whole. */
+    /* A pass that finds nothing new is followed by a rest this many times as long. */
     REST_PER_WORK = 20,
+    MAX_RESTING_POLLS = 5,
     /* Months whose marks are unchanged take turns at being compared, for this long in each pass. */
     COMPARING_MS = 50,
     DAYS_PER_QUERY = 16,
@@ -464,11 +465,13 @@ void follow_rollups(struct sync_lane *lane)
         if (!complete && rest_us == 0)
             find_oldest_usage(lane);
         const int r = fetch_part_days(lane, &error);
+        const int64_t poll_us = cache_poll_us(cache);
         int64_t cost_us = 0;
         if (runs && (r
                          ?: mirror_is_denied(site) ? 0
                                                    : run_pass(lane, &turn, &cost_us, &error)) == 0)
-            due_us = g_get_monotonic_time() + MAX(cache_poll_us(cache), cost_us * REST_PER_WORK);
+            due_us = g_get_monotonic_time() +
+                     CLAMP(cost_us * REST_PER_WORK, poll_us, MAX_RESTING_POLLS * poll_us);
         g_mutex_lock(&cache->lock);
         cache->rollups_tried |= runs && holes_added == cache->holes_added;
         g_mutex_unlock(&cache->lock);

@@ -7,7 +7,19 @@ enum {
     MAX_WIDTH_S = 2 * DAY_S,
     /* A probe can land on any number of rows, so it stays a small part of the gap behind it. */
     GAP_PER_PROBE = 32,
+    /* Few databases hold anything behind a gap this long. */
+    LONG_GAP_S = 3 * 365 * DAY_S,
+    LONG_GAP_PER_PROBE = 4,
 };
+
+struct request slice_request(struct slice slice)
+{
+    return (struct request){.kind = FETCH_ENDED,
+                            .from = slice.period.from,
+                            .to = slice.period.to,
+                            .with_steps = !slice.is_probe,
+                            .only_counts = slice.is_probe};
+}
 
 struct slicer slicer_begin(struct period period)
 {
@@ -19,8 +31,8 @@ bool slicer_next(struct slicer *slicer, int64_t max_width_s, struct slice *ret_s
 {
     const int64_t to = slicer->left.to;
     const bool is_probe = slicer->empty_s >= MAX_WIDTH_S;
-    int64_t width_s =
-        is_probe ? MAX(slicer->width_s, slicer->empty_s / GAP_PER_PROBE) : slicer->width_s;
+    const int64_t parts = slicer->empty_s < LONG_GAP_S ? GAP_PER_PROBE : LONG_GAP_PER_PROBE;
+    int64_t width_s = is_probe ? MAX(slicer->width_s, slicer->empty_s / parts) : slicer->width_s;
     if (is_probe && to <= SLURMDBD_EPOCH) {
         width_s = to;
         if (max_width_s != TIME_MAX)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "backend/model/period.h"
+#include "backend/slurm/protocol.h"
 
 enum {
     SLICE_ROWS = 3000,
@@ -20,9 +20,10 @@ struct slicer {
 
 struct slice {
     struct period period;
-    /* Only asks whether there are rows at all, so it needs no steps, and is not to be stored. */
-    bool is_probe;
+    bool is_probe; /* only asks whether there are rows at all */
 };
+
+struct request slice_request(struct slice slice);
 
 struct slicer slicer_begin(struct period period);
 

@@ -37,16 +37,18 @@ static void batch_add(struct batch *batch, slurmdb_job_rec_t *row)
     if (g_hash_table_contains(batch->sent, row))
         return;
     g_hash_table_add(batch->sent, row);
+    struct outcome *outcome = &batch->answer->outcome;
+    outcome->n_runs++;
+    outcome->newest_end = MAX(outcome->newest_end, row->end);
+    if (batch->answer->request->only_counts)
+        return;
+
     g_hash_table_add(batch->gids, GUINT_TO_POINTER(row->gid));
 
     struct run run;
     run_from_row(row, &batch->scratch, &run);
     answer_add(batch->answer, FRAME_RECORD, &run_schema, &run);
     arena_reset(&batch->scratch);
-
-    struct outcome *outcome = &batch->answer->outcome;
-    outcome->n_runs++;
-    outcome->newest_end = MAX(outcome->newest_end, run.end);
 }
 
 static void batch_end(struct batch *batch)

@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# SIGKILL at any moment needs no operator, and loses nothing.
+
+load helpers
+load sync
+
+KILLS=${KILLS:-50}
+
+setup_file() {
+    load_history --jobs 5000 --open 100 --from 2025-02-27 --to 2025-03-20 --no-rollup
+    roll_up 2025-03-01 2025-03-03
+    CACHE=$CACHE.calm mount_acctfs
+    wait_current
+    figures >"$BATS_FILE_TMPDIR/calm"
+    unmount_acctfs
+}
+
+figures() {
+    bounded cat "$MNT/all/ended=2025/export/jobs.tsv" "$MNT/all/2025-03-01/usage.json" | sha256sum
+}
+
+assert_undisturbed() {
+    wait_current
+    equals_slurm
+    assert_equal "$(figures)" "$(<"$BATS_FILE_TMPDIR/calm")"
+}
+
+# The moments are seeded. Most fall within a backfill, which takes a second or two.
+pause_at_random() {
+    sleep "0.$(printf %03d $((RANDOM % $1)))"
+}
+
+@test "the daemon is killed again and again, and restarts over its dead mount" {
+    RANDOM=1
+    for ((kill = 0; kill < KILLS; kill++)); do
+        ((kill != KILLS / 2)) || rm -r "$CACHE"
+        "$BUILD/acctfs" -f -o "cache_dir=$CACHE,poll=1" "$MNT" &>>"$(daemon_file killed.log)" 3>&- &
+        pause_at_random $((100 + kill % (KILLS / 2) * 600 / KILLS))
+        kill -KILL $!
+        status=0
+        wait $! 2>/dev/null || status=$?
+        assert_equal $status 137
+    done
+    mount_acctfs
+    assert_undisturbed
+}
+
+@test "fetchers die with the daemon, even while slurmdbd keeps them waiting" {
+    cluster daemon freeze slurmdbd
+    wait_until field_matches "$MNT/status" State stale
+    pids=$(fetchers | paste -sd,)
+    kill_daemon acct
+    all_ended() { ! ps -o stat= -p "$pids" | grep -qv Z; }
+    wait_until 5 all_ended
+    cluster daemon thaw slurmdbd
+}
+
+@test "fetchers are killed again and again" {
+    rm -r "$CACHE"
+    mount_acctfs
+    RANDOM=2
+    for ((kill = 0; kill < KILLS;)); do
+        pause_at_random 150
+        mapfile -t pids < <(fetchers)
+        ((${#pids[@]} > 0)) || continue
+        kill -KILL "${pids[RANDOM % ${#pids[@]}]}" 2>/dev/null && kill=$((kill + 1))
+    done
+    assert_undisturbed
+}
