@@ -34,7 +34,7 @@ static const struct field edits_fields[] = {
     CODEC_UINT(1, struct edits, of_jobs),
     CODEC_UINT(2, struct edits, of_other),
     CODEC_INT(3, struct edits, newest),
-    CODEC_UINT(4, struct edits, settings),
+    CODEC_UINT(4, struct edits, unlogged),
 };
 const struct schema edits_schema = CODEC_SCHEMA(struct edits, edits_fields);
 

@@ -86,7 +86,7 @@ struct edits {
     uint32_t of_jobs;  /* that change what we keep of a job */
     uint32_t of_other; /* users, accounts, coordinators and the rest */
     int64_t newest;
-    uint64_t settings; /* a digest of those that decide who sees what */
+    uint64_t unlogged; /* a digest of what changes without an entry: privacy, accounts' parents */
 };
 
 struct outcome {

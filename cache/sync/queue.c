@@ -186,7 +186,7 @@ static int check_edits(struct sync_lane *lane, struct people *people, bool *ret_
     struct edits edits;
     reply_record(&reply, &edits_schema, &arena, &edits);
     *ret_edited =
-        edits.of_other != people->edits.of_other || edits.settings != people->edits.settings;
+        edits.of_other != people->edits.of_other || edits.unlogged != people->edits.unlogged;
     if (edits.of_jobs != people->edits.of_jobs) {
         HOLD_LOCK(lane->cache);
         lane->cache->jobs_edited = true;

@@ -3,6 +3,7 @@
 #include "fs/cli/commands.h"
 #include "fs/render/text.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ static double fraction_done(const struct progress *progress, const struct health
         return 1;
     if (progress->as_of == 0 || health->history_begins == 0 ||
         health->history_begins >= progress->as_of)
-        return 0;
+        return NAN;
     const double done = (double)(progress->as_of - progress->reaches_back) /
                         (double)(progress->as_of - health->history_begins);
     return CLAMP(done, 0, 0.99);
@@ -43,10 +44,11 @@ static void show_progress(struct cache *cache, const struct progress *progress,
     const double done = fraction_done(progress, health);
     char bar[BAR_COLUMNS + 1] = "";
     for (int i = 0; i < BAR_COLUMNS; i++)
-        bar[i] = i < (int)(done * BAR_COLUMNS) ? '#' : '-';
+        bar[i] = i + 1 <= done * BAR_COLUMNS ? '#' : '-';
     const int64_t back_to =
         progress->complete ? health->oldest_end : MAX(progress->reaches_back, health->oldest_end);
-    printf("%s[%s] %3d%%  %s jobs%s%.10s%s", in_place ? "\r" : "", bar, (int)(done * 100),
+    printf("%s[%s] %3s%%  %s jobs%s%.10s%s", in_place ? "\r" : "", bar,
+           isnan(done) ? "?" : format_count((uint64_t)(done * 100)).text,
            format_count(count_jobs(cache)).text, back_to != 0 ? ", back to " : "",
            back_to != 0 ? format_time(back_to, site->zone).text : "", in_place ? "\033[K" : "\n");
     fflush(stdout);

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 struct dbd_settings {
     struct slurm_facts facts;
@@ -201,10 +202,34 @@ int fetch_dbd_facts(struct answer *answer)
     return 0;
 }
 
-int fetch_edits(struct answer *answer)
+static uint64_t digest_of(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text_or_empty(text), strlen(text_or_empty(text)), seed);
+}
+
+static int digest_unlogged(struct answer *answer, uint64_t *ret_digest)
 {
     struct dbd_settings settings = {0};
     const int r = read_settings(answer, &settings);
+    if (r < 0)
+        return r;
+    g_autoptr(SlurmList) no_user = list_of_texts((const char *[]){""}, 1);
+    slurmdb_assoc_cond_t accounts = compat_all_associations(false);
+    accounts.user_list = no_user;
+    g_autoptr(SlurmList) list = slurmdb_associations_get(connection(), &accounts);
+    if (!list)
+        return answer_failed(answer);
+
+    *ret_digest = digest_of(settings.facts.dbd_private_data, settings.no_coordinator_access);
+    for (slurmdb_assoc_rec_t **row = list_items(list, answer->arena); *row; row++)
+        *ret_digest += digest_of((*row)->parent_acct, digest_of((*row)->cluster, (*row)->id));
+    return 0;
+}
+
+int fetch_edits(struct answer *answer)
+{
+    struct edits edits = {0};
+    const int r = digest_unlogged(answer, &edits.unlogged);
     if (r < 0)
         return r;
     slurmdb_txn_cond_t recent = {.time_start = answer->request->from};
@@ -212,9 +237,6 @@ int fetch_edits(struct answer *answer)
     if (!list)
         return answer_failed(answer);
 
-    struct edits edits = {
-        .settings = (uint64_t)g_str_hash(text_or_empty(settings.facts.dbd_private_data)) << 1 |
-                    settings.no_coordinator_access};
     for (slurmdb_txn_rec_t **row = list_items(list, answer->arena); *row; row++) {
         const char *columns = text_or_empty((*row)->set_info);
         if (!strstr(text_or_empty((*row)->where_query), "job_db_inx="))
