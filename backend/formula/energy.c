@@ -178,6 +178,8 @@ static const char *doubt_about(const struct slurm_energy *slurm, const struct ru
         return "Slurm has figures for only part of its node-time: see coverage";
     if (slurm->nodes_j < slurm->recorded_j)
         return "Slurm added up steps that ran at the same time; here they count once";
+    if (slurm->nodes_j > slurm->recorded_j)
+        return "Slurm left out the time between srun's steps; here the batch step gives it";
     return "";
 }
 

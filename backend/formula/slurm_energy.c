@@ -9,6 +9,7 @@
 enum {
     MOST_NODE_W = 20000, /* a node of eight of the largest GPUs draws about 15 kW */
     READING_SLACK_S = 5,
+    ROUNDING_S = 2, /* by which a step that spans its job can seem shorter or longer */
 };
 
 /* Without an energy plugin, Slurm records zero. */
@@ -137,49 +138,75 @@ static struct tally tally_steps(const struct run *run)
     return run->allocated.nodes > 1 ? tally_many_nodes(run) : tally_one_node(run);
 }
 
-/* Without an extern step, slurmctld makes the job's figure by adding up srun's steps. */
-static bool counts_steps_twice(const struct run *run, uint64_t run_node_s)
+/*
+ * Without an extern step, slurmctld makes the job's figure by adding up srun's steps: those that
+ * overlap count twice, and the batch script's time between them not at all. Returns the node-time
+ * that went into such a sum, or UNKNOWN if the figure is not one.
+ */
+static uint64_t summed_node_s(const struct run *run)
 {
     uint64_t energy_j = 0;
     uint64_t node_s = 0;
-    uint32_t count = 0;
     for (uint32_t i = 0; i < run->n_steps; i++) {
         const struct step *step = &run->steps[i];
+        if (step->id == STEP_EXTERN && step_has_energy(step))
+            return UNKNOWN;
         if (step->id >= 0 && step_has_energy(step)) {
             energy_j += step->energy_j;
             node_s += step->nodes * period_length_s(step_time(step));
-            count++;
         }
     }
-    return count > 1 && energy_j == run->energy_j && node_s > run_node_s;
+    return energy_j == run->energy_j ? node_s : UNKNOWN;
+}
+
+static double coverage_of(const struct run *run, uint64_t node_s)
+{
+    const double nodes = (double)MAX(run->allocated.nodes, 1);
+    const double held_s = (double)period_length_s((struct period){run->start, run->end});
+    return (double)node_s / nodes + ROUNDING_S < held_s ? (double)node_s / nodes / held_s : 1;
+}
+
+static struct slurm_energy from_steps(const struct run *run)
+{
+    const struct tally tally = tally_steps(run);
+    if (tally.energy_j > 0) {
+        const uint64_t energy_j = (uint64_t)llround(tally.energy_j);
+        return (struct slurm_energy){energy_j, energy_j, coverage_of(run, tally.node_s), false};
+    }
+    struct slurm_energy energy = {.recorded_j = UNKNOWN, .nodes_j = UNKNOWN};
+    for (uint32_t i = 0; i < run->n_steps; i++)
+        energy.impossible |= is_reading(run->steps[i].energy_j);
+    return energy;
+}
+
+/* Slurm's sum stands unless the steps show it to be far off. */
+static struct slurm_energy from_sum(const struct run *run, uint64_t node_s)
+{
+    const uint64_t nodes = MAX(run->allocated.nodes, 1);
+    const uint64_t held_s = period_length_s((struct period){run->start, run->end});
+    const uint64_t summed_s = node_s / nodes;
+    if (summed_s <= held_s + ROUNDING_S && summed_s + MAX(held_s / 10, MINUTE_S) >= held_s)
+        return (struct slurm_energy){run->energy_j, run->energy_j, coverage_of(run, node_s), false};
+
+    struct slurm_energy energy = from_steps(run);
+    energy.recorded_j = run->energy_j;
+    return energy;
 }
 
 struct slurm_energy run_slurm_energy(const struct run *run)
 {
-    struct slurm_energy energy = {.recorded_j = UNKNOWN, .nodes_j = UNKNOWN};
     if (run->start == 0 || run_is_active(run))
-        return energy;
+        return (struct slurm_energy){.recorded_j = UNKNOWN, .nodes_j = UNKNOWN};
+    if (!is_reading(run->energy_j))
+        return from_steps(run);
 
-    const struct period time = {run->start, run->end};
-    const uint64_t node_s = MAX(run->allocated.nodes, 1) * period_length_s(time);
-    if (is_reading(run->energy_j)) {
-        if (counts_steps_twice(run, node_s))
-            energy.recorded_j = run->energy_j;
-        else if (is_possible(run->energy_j, run->allocated.nodes, time))
-            return (struct slurm_energy){run->energy_j, run->energy_j, 1, false};
-        else
-            energy.impossible = true;
-    }
+    const uint64_t node_s = summed_node_s(run);
+    if (known(node_s))
+        return from_sum(run, node_s);
+    if (is_possible(run->energy_j, run->allocated.nodes, (struct period){run->start, run->end}))
+        return (struct slurm_energy){run->energy_j, run->energy_j, 1, false};
 
-    const struct tally tally = tally_steps(run);
-    if (tally.energy_j == 0) {
-        for (uint32_t i = 0; i < run->n_steps; i++)
-            energy.impossible |= is_reading(run->steps[i].energy_j);
-        return energy;
-    }
-    energy.nodes_j = (uint64_t)llround(tally.energy_j);
-    energy.coverage = tally.node_s < node_s ? (double)tally.node_s / (double)node_s : 1;
-    if (!known(energy.recorded_j))
-        energy.recorded_j = energy.nodes_j;
+    struct slurm_energy energy = from_steps(run);
+    energy.impossible = true;
     return energy;
 }

@@ -5,7 +5,7 @@
 
 struct slurm_energy {
     uint64_t recorded_j; /* figure: the job's own, else that of its steps */
-    uint64_t nodes_j;    /* figure: the same, less what the job's own counts twice */
+    uint64_t nodes_j;    /* figure: the same, or from the steps where that is far off */
     double coverage;     /* of the run's node-time */
     bool impossible;     /* a figure was set aside */
 };

@@ -100,6 +100,26 @@ static void slurms_sum_of_concurrent_steps_is_corrected(void **state)
     assert_int_equal(whole(&run, &site).joules[LEVEL_NODE], 30000);
 }
 
+static void the_time_that_slurms_sum_misses_is_added_or_named(void **state)
+{
+    (void)state;
+    g_auto(ExampleSite) site = example_site("", NULL);
+    struct run run = example_run(2, 1, 1000);
+    struct step steps[] = {metered_step(&run, STEP_BATCH, "n1", 1, 0, 1000),
+                           metered_step(&run, 0, "n1", 1, 10, 20)};
+    run.steps = steps;
+    run.n_steps = 2;
+    run.node_cpus = 2;
+    run.energy_j = 3000;
+    assert_int_equal(whole(&run, &site).slurm_j, 3000);
+    assert_int_equal(whole(&run, &site).joules[LEVEL_NODE], 300000);
+
+    run.end = NOON + 40;
+    steps[0] = metered_step(&run, STEP_BATCH, "n1", 1, 0, 40);
+    assert_int_equal(whole(&run, &site).joules[LEVEL_NODE], 3000);
+    assert_near(whole(&run, &site).coverage, 0.25);
+}
+
 static void the_model_splits_idle_by_cores_and_the_rest_by_cpu_time(void **state)
 {
     (void)state;
@@ -269,6 +289,7 @@ int main(void)
         cmocka_unit_test(slurms_figure_is_shared_by_cores),
         cmocka_unit_test(no_node_second_counts_twice),
         cmocka_unit_test(slurms_sum_of_concurrent_steps_is_corrected),
+        cmocka_unit_test(the_time_that_slurms_sum_misses_is_added_or_named),
         cmocka_unit_test(the_model_splits_idle_by_cores_and_the_rest_by_cpu_time),
         cmocka_unit_test(samples_count_from_90_percent),
         cmocka_unit_test(co2_follows_the_hours),

@@ -38,7 +38,8 @@ static const char *why_no_use(const struct run *run)
         return "it never started";
     if (run_is_active(run))
         return "no node samples, and Slurm records use only when a step ends";
-    return run->n_steps > 0 ? "Slurm gathered none for its steps" : "Slurm has no steps for it";
+    return run->n_steps > 0 ? "Slurm gathered none for its steps"
+                            : "Slurm has no steps for this run";
 }
 
 static void put_cpu(GString *out, const struct run *run, const struct efficiency *use)
