@@ -12,7 +12,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-D_FILE_OFFSET_BITS=64',
-  '-DFUSE_USE_VERSION=312',
+  '-DFUSE_USE_VERSION=35',
   '-DG_LOG_DOMAIN="acctfs"',
   '-DACCTFS_VERSION="@0@"'.format(meson.project_version()),
   '-DACCTFS_SYSCONFDIR="@0@"'.format(get_option('prefix') / get_option('sysconfdir')),
@@ -38,7 +38,7 @@ glib = dependency('glib-2.0', include_type: 'system')
 xxhash = dependency('libxxhash', include_type: 'system')
 cjson = dependency('libcjson', include_type: 'system')
 lmdb = dependency('lmdb', include_type: 'system')
-fuse = dependency('fuse3', version: '>= 3.12', include_type: 'system')
+fuse = dependency('fuse3', version: '>= 3.10', include_type: 'system')
 systemd = dependency('libsystemd', include_type: 'system')
 threads = dependency('threads')
 csv = cc.find_library('csv', has_headers: 'csv.h')

@@ -3,6 +3,7 @@
 #include "backend/model/error.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char SUMMARY[] =
@@ -36,6 +37,12 @@ static void add_option(struct arguments *arguments, const char *option)
     }
 }
 
+/* GLib would turn the ellipsis in its help into a question mark, since no locale is set. */
+static void print(const char *text)
+{
+    fputs(text, stdout);
+}
+
 int arguments_parse(char **argv, struct arguments *arguments, GError **error)
 {
     gboolean foreground = false;
@@ -52,6 +59,7 @@ int arguments_parse(char **argv, struct arguments *arguments, GError **error)
          "MOUNTPOINT"},
         {0},
     };
+    g_set_print_handler(print);
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, SUMMARY);
     g_option_context_add_main_entries(context, entries, NULL);
