@@ -27,6 +27,8 @@ setup_file() {
             tres_alloc=cpu=1,mem=65536,node=1,billing=17 \
             step id_step=batch user_sec=35000 tres_usage_in_tot=mem=$(((1 + 3 * (task == 1)) * gib))
     done
+    # No summary can stand for a job without an association.
+    insert_job id_job=920 user=olga id_assoc=0 job_name=spoil-this-record
     printf '[prices]\n2025-01-01 = 0.02\n2025-03-15 = 0.03\n' >"$CLUSTER_DIR/acctfs.conf"
     mount_acctfs -c "$CLUSTER_DIR/acctfs.conf" -o currency=CHF,carbon=100,pue=1.5
     wait_current
@@ -137,7 +139,7 @@ GPU Efficiency: unknown (no node samples)"
 }
 
 @test "an array gets one suggestion, which its largest task would have fitted" {
-    advice=$(bounded sed -n '/^Advice/,/^$/p' "$MNT/users/olga/eff" | tr -s '\n ' ' ')
+    advice=$(bounded sed -n '/^Advice/,/^$/p' "$MNT/users/olga/2025/eff" | tr -s '\n ' ' ')
     assert_match "$advice" '^Advice: array 912.* --mem=([0-9]+)G'
     ((BASH_REMATCH[1] > 4 && BASH_REMATCH[1] < 8))
     refute_match "$(bounded cat "$MNT/all/job=900/eff")" Advice
@@ -190,4 +192,19 @@ GPU Efficiency: unknown (no node samples)"
     assert_equal "$(json "$view/usage.json" .complete)" false
     assert_equal "$(json "$view/export/jobs.jsonl" .id | xargs)" '900 901 902'
     cluster daemon start slurmdbd
+}
+
+@test "a damaged record is left out and counted, and stops no file" {
+    view=$MNT/users/olga
+    expect_diagnostic damaged
+    grep -abo spoil-this-record "$CACHE/data.mdb" | cut -d: -f1 | while read -r offset; do
+        printf S | dd of="$CACHE/data.mdb" bs=1 seek="$offset" conv=notrunc status=none
+    done
+    assert_equal "$(json "$view/2025../usage.json" '[.jobs, .tres_seconds.cpu, .jobs_left_out.damaged,
+        .complete]')" '[3,108000,1,false]'
+    for file in usage eff recent energy.json export/{usage.tsv,report.html}; do
+        assert_match "$(bounded cat "$view/2025../$file")" '1 job left out: damaged'
+    done
+    assert_equal "$(bounded tail -n 1 "$view/export/jobs.tsv" | cut -f1,8)" $'920\tDAMAGED'
+    assert_equal "$(json "$view/export/jobs.jsonl" .state | xargs)" 'COMPLETED COMPLETED COMPLETED DAMAGED'
 }
