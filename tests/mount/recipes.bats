@@ -48,7 +48,7 @@ recipe() {
 }
 
 @test "the invoice has 2 hours at rate 4 and price 0.5" {
-    assert_equal "$(recipe 'A monthly invoice' | grep -v ^ana)" $'ben\t8.00 billing-hours\t4 CHF\ntrue'
+    assert_equal "$(recipe 'A monthly invoice' | grep -v ^ana)" $'ben\t8.00 billing-hours\t4.00 CHF\ntrue'
 }
 
 @test "the failed tasks are 1 and 3" {
