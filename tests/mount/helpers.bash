@@ -4,6 +4,12 @@
 # Each file has a fresh private cluster to itself. $MNT is the mount point and $CACHE the cache
 # folder; for a second mount, set both in front of the helper: MNT=... CACHE=... mount_acctfs.
 
+# Every path below hangs from CLUSTER_DIR; without it they would be the machine's own.
+if [[ ${CLUSTER_DIR-} != /run/cluster || ! -e /run/cluster/ready ]]; then
+    echo "The mount tests need a private cluster: run scripts/test FILE" >&2
+    exit 1
+fi
+
 SOURCE_ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 MNT=$CLUSTER_DIR/acct
 CACHE=$CLUSTER_DIR/cache
@@ -241,8 +247,8 @@ check_diagnostics() {
                 grep -aiE "$DIAGNOSTICS" |
                 grep -avE -f <(cat "$(daemon_file expected)" 2>/dev/null) || true
         done
-        for report in "$SANITIZER_REPORTS"/*; do
-            [[ ! -e $report ]] || { head -n 60 "$report" && mv "$report" "$CLUSTER_DIR/log/"; }
+        for report in /run/cluster/sanitizers/{asan,tsan,ubsan}.*; do
+            [[ ! -e $report ]] || { head -n 60 "$report" && mv "$report" /run/cluster/log/; }
         done
     )
     [[ -z $found ]] || fail "unexpected diagnostics:" "$found"

@@ -2,7 +2,7 @@
 # bats runs these once around the files it is given; scripts/test gives it one file per cluster.
 
 setup_suite() {
-    if [[ ! -e ${CLUSTER_DIR-}/ready ]]; then
+    if [[ ${CLUSTER_DIR-} != /run/cluster || ! -e /run/cluster/ready ]]; then
         echo "The mount tests need a private cluster: run scripts/test FILE" >&2
         return 1
     fi
