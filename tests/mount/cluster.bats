@@ -56,3 +56,13 @@ load helpers
                 from ${cluster}_job_table where time_start")"
     done
 }
+
+@test "a sanitizer's report fails the test, once" {
+    echo "ERROR: AddressSanitizer: made up" >"$SANITIZER_REPORTS/asan.1"
+    assert_fails 'made up' check_diagnostics
+    check_diagnostics
+}
+
+@test "the helpers refuse to load without a private cluster" {
+    assert_fails 'need a private cluster' env -u CLUSTER_DIR bash "$BATS_TEST_DIRNAME/helpers.bash"
+}
