@@ -1,0 +1,1 @@
+shared_library('nvidia-ml', 'nvml.c', soversion: '1', gnu_symbol_visibility: 'default')
