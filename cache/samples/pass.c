@@ -280,6 +280,11 @@ static int finish(struct pass *pass)
                                                 ?: each_sampled_node(txn, NULL, check_node, pass);
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
+}
+
 struct findings *pass_run(struct trail *trail)
 {
     struct findings *findings = g_new0(struct findings, 1);
@@ -303,6 +308,7 @@ struct findings *pass_run(struct trail *trail)
     else if (read < 0 || finished < 0)
         findings->error =
             g_strdup_printf("cannot store samples: %s", g_strerror(read < 0 ? -read : -finished));
+    g_ptr_array_sort(findings->skipped, compare_texts);
     intake_clear(&pass.intake);
     return findings;
 }

@@ -28,6 +28,7 @@ static void put_file(struct machine *m, const char *name, const char *text)
 {
     g_autofree char *folder = g_path_get_dirname(path_in(m, name));
     g_mkdir_with_parents(folder, 0700);
+    g_unlink(path_in(m, name));
     assert_true(g_file_set_contents_full(path_in(m, name), arena_printf(&m->arena, "%s\n", text),
                                          -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
