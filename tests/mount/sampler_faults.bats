@@ -68,6 +68,12 @@ same_figures() {
     assert_match "$(field "$MNT/all/jobs/$JOB/nodes" Coverage)" '^[0-9]{1,2}\.[0-9]+% .* 2 of 2 nodes'
 }
 
+# Without looking at where the link led.
+move_spool() {
+    ln -sT "$1" "$SPOOL.new"
+    mv -T "$SPOOL.new" "$SPOOL"
+}
+
 # Whether c1 has been metered without a gap, from when it had `metered_s` at `to`, until `time`.
 unbroken_until() {
     node_energy_true c1 ".to >= $3 and ((.metered_s - $1) - (.to - $2) | fabs) < 1.5"
@@ -83,11 +89,11 @@ unbroken_until() {
 
     # A frozen FUSE mount hangs whoever looks into it, as a lost file server does.
     kill -STOP "$(daemon_pid frozen)"
-    ln -sfn "$frozen/never-seen" "$SPOOL"
+    move_spool "$frozen/never-seen"
     wait_until bounded grep -q 'spool: no answer' "$MNT/status" ||
         { kill -CONT "$(daemon_pid frozen)" && false; }
     BOUND_S=5 bounded cat "$MNT/all/jobs/$JOB/nodes" "$MNT/cluster/energy.json" >/dev/null
-    ln -sfn "$CLUSTER_DIR/disk" "$SPOOL"
+    move_spool "$CLUSTER_DIR/disk"
     kill -CONT "$(daemon_pid frozen)"
     MNT=$frozen unmount_acctfs
     wait_until unbroken_until "$metered_s" "$to" "$EPOCHSECONDS"
@@ -107,8 +113,8 @@ unbroken_until() {
     stop_daemon g1
     echo hello >"$SPOOL/notes.txt"
     wait_until bounded grep -q 'notes.txt (not a day' "$MNT/status"
-    wait_until bounded grep -qiE '^[a-z ]*late[a-z ]*:.*\bg1\b' "$MNT/status"
-    refute_match "$(bounded grep -i '^[a-z ]*late' "$MNT/status")" c1
+    wait_until bounded grep -q '^Late nodes: .*g1' "$MNT/status"
+    refute_match "$(field "$MNT/status" 'Late nodes')" c1
     assert_equal "$(node_energy c1 .error)" ''
 }
 
