@@ -33,7 +33,7 @@ setup_file() {
     with_gpus "$GPUS" start_sampler g1 --sysfs /sys/class --interval 2
     mount_acctfs -o "spool_dir=$SPOOL,pue=1.5"
 
-    local stop=$CLUSTER_DIR/stop until_stopped
+    local stop=$CLUSTER_DIR/finish until_stopped
     mkfifo -m 666 "$stop"{-sleeper,-gpus,-copier}
     until_stopped="read -r _ <$stop"
     export BUSY SLEEPER GPU_JOB COPIER
@@ -47,13 +47,13 @@ setup_file() {
 
 end_jobs() {
     local job
-    [[ ! -e $CLUSTER_DIR/stop ]] || return 0
+    [[ ! -e $CLUSTER_DIR/finish ]] || return 0
     for job in "$SLEEPER" "$GPU_JOB" "$COPIER"; do
         wait_until json_true "$MNT/all/jobs/$job/job.json" '.per_node[0].covered_s >= 10'
     done
-    echo | bounded tee "$CLUSTER_DIR"/stop-{sleeper,gpus,copier}
+    echo | bounded tee "$CLUSTER_DIR"/finish-{sleeper,gpus,copier}
     wait_ended "$SLEEPER"
-    touch "$CLUSTER_DIR/stop"
+    touch "$CLUSTER_DIR/finish"
     for job in "$BUSY" "$SLEEPER" "$GPU_JOB" "$COPIER"; do
         wait_sampled "$job"
     done
