@@ -7,6 +7,7 @@
 enum {
     WINDOW_S = 10, /* long enough to even out a counter's steps */
     WEEK_S = 7 * DAY_S,
+    STEP_MAX_S = 2,
     OWED_MAX_J = 5000
 };
 
@@ -118,6 +119,16 @@ static double host_idle_w(struct power_model *model, const struct draw *draw, do
     return learnt_w > 0 ? learnt_w : NAN;
 }
 
+/* A counter that steps late gives too little, then too much: the second is not all dynamic. */
+static double idle_fraction(struct power_model *model, double idle_w, double seconds, double host_j)
+{
+    if (isnan(idle_w))
+        return 1;
+    const double idle_j = idle_w * seconds + model->idle_owed_j;
+    model->idle_owed_j = fmin(fmax(idle_j - host_j, 0), idle_w * STEP_MAX_S);
+    return idle_j < host_j ? idle_j / host_j : 1;
+}
+
 static void share_host(const struct draw *draw, double board_j, double idle, struct claim *claims,
                        uint32_t n_claims, struct split *split)
 {
@@ -168,9 +179,10 @@ struct split share_energy(struct power_model *model, const struct draw *draw, st
     if (metered && host_metered) {
         const double board_j = board_joules(model, draw, gpus.all_j);
         const double host_j = or_zero(draw->cpu_j) + or_zero(draw->dram_j) + board_j;
-        const double idle_j = host_idle_w(model, draw, host_j, &gpus, &split) * draw->seconds;
+        const double idle_w = host_idle_w(model, draw, host_j, &gpus, &split);
         split.meter_j += host_j;
-        share_host(draw, board_j, idle_j < host_j ? idle_j / host_j : 1, claims, n_claims, &split);
+        share_host(draw, board_j, idle_fraction(model, idle_w, draw->seconds, host_j), claims,
+                   n_claims, &split);
     }
 
     for (struct claim *claim = claims; claim != claims + n_claims; claim++) {

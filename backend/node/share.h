@@ -63,6 +63,7 @@ struct power_model {
     struct quietest gpu;
     bool had_node_meter;
     double owed_j;
+    double idle_owed_j;
 };
 
 /* Call it for each draw in turn. The claims' node_j, unallocated_j and system_j add to meter_j. */

@@ -2,7 +2,7 @@
 
 static const struct field point_fields[] = {
     CODEC_UINT(1, struct point, covered_ms),  CODEC_UINT(2, struct point, cpu_ms),
-    CODEC_UINT(3, struct point, mem_mib_s),   CODEC_UINT(4, struct point, gpu_sampled_ms),
+    CODEC_UINT(3, struct point, mem_kib_s),   CODEC_UINT(4, struct point, gpu_sampled_ms),
     CODEC_UINT(5, struct point, gpu_busy_ms), CODEC_UINT(6, struct point, unmetered_ms),
     CODEC_UINT(7, struct point, node_j),
 };
@@ -48,7 +48,7 @@ static void pour(struct timeline *into, const struct timeline *from)
             &into->points[(from->first + i) * from->step_s / into->step_s - into->first];
         sum->covered_ms += more->covered_ms;
         sum->cpu_ms += more->cpu_ms;
-        sum->mem_mib_s += more->mem_mib_s;
+        sum->mem_kib_s += more->mem_kib_s;
         sum->gpu_sampled_ms += more->gpu_sampled_ms;
         sum->gpu_busy_ms += more->gpu_busy_ms;
         sum->unmetered_ms += more->unmetered_ms;
@@ -79,7 +79,7 @@ static struct point whole_point(const struct job_use *use)
     struct point point = {
         .covered_ms = use->covered_ms,
         .cpu_ms = sum_known(use->cpu_us, 0) / 1000,
-        .mem_mib_s = (sum_known(use->mem_now_bytes, 0) >> 10) * use->covered_ms / MS_PER_S >> 10,
+        .mem_kib_s = (sum_known(use->mem_now_bytes, 0) >> 10) * use->covered_ms / MS_PER_S,
         .unmetered_ms = use->covered_ms - use->metered_ms,
         .node_j = (sum_known(use->node_mj, 0) + 500) / 1000,
     };
@@ -110,7 +110,7 @@ void timeline_add_use(struct timeline *sum, const struct job_use *use, uint32_t 
         spread.points[i] = (struct point){
             .covered_ms = even_part(whole.covered_ms, from, to, lower, upper),
             .cpu_ms = even_part(whole.cpu_ms, from, to, lower, upper),
-            .mem_mib_s = even_part(whole.mem_mib_s, from, to, lower, upper),
+            .mem_kib_s = even_part(whole.mem_kib_s, from, to, lower, upper),
             .gpu_sampled_ms = even_part(whole.gpu_sampled_ms, from, to, lower, upper),
             .gpu_busy_ms = even_part(whole.gpu_busy_ms, from, to, lower, upper),
             .unmetered_ms = even_part(whole.unmetered_ms, from, to, lower, upper),

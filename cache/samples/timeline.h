@@ -13,7 +13,7 @@ enum {
 struct point {
     uint64_t covered_ms; /* node-time; 0 in a gap */
     uint64_t cpu_ms;
-    uint64_t mem_mib_s;
+    uint64_t mem_kib_s;
     uint64_t gpu_sampled_ms;
     uint64_t gpu_busy_ms;
     uint64_t unmetered_ms;

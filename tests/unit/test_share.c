@@ -72,6 +72,19 @@ static void idle_power_is_learnt_from_the_quietest_time(G_GNUC_UNUSED void **sta
     assert_near(claims[1].node_j, 50);
 }
 
+static void a_counter_that_steps_late_changes_no_share(G_GNUC_UNUSED void **state)
+{
+    struct power_model model = {.idle_w = 200};
+    double sleeper_j = 0;
+    for (int second = 0; second < 10; second++) {
+        struct claim claims[] = {{.cores = 0.5, .cpu_s = 32}, {.cores = 0.25}};
+        const struct draw draw = node_draw(second % 2 ? 1000 : 0, 32);
+        share_energy(&model, &draw, claims, 2);
+        sleeper_j += claims[1].node_j;
+    }
+    assert_near(sleeper_j, 10 * 50);
+}
+
 static void what_is_not_metered_is_unknown(G_GNUC_UNUSED void **state)
 {
     struct power_model model = {.idle_w = 200};
@@ -216,6 +229,7 @@ int main(void)
         cmocka_unit_test(dram_follows_memory_and_other_processes_are_system),
         cmocka_unit_test(a_gpu_goes_to_its_holder_once),
         cmocka_unit_test(idle_power_is_learnt_from_the_quietest_time),
+        cmocka_unit_test(a_counter_that_steps_late_changes_no_share),
         cmocka_unit_test(what_is_not_metered_is_unknown),
         cmocka_unit_test(the_parts_add_up_to_the_meter),
         cmocka_unit_test(a_counter_gives_no_invented_figure),

@@ -115,7 +115,7 @@ static double value_at(const struct point *point, enum curve curve)
     case CURVE_CPU:
         return scaled(point->cpu_ms, covered_ms);
     case CURVE_MEMORY:
-        return scaled(point->mem_mib_s, covered_ms / MS_PER_S) * 1024 * 1024;
+        return scaled(point->mem_kib_s, covered_ms / MS_PER_S) * 1024;
     case CURVE_GPU:
         return 100 * scaled(point->gpu_busy_ms, (double)point->gpu_sampled_ms);
     default:
