@@ -1,4 +1,8 @@
 /* The only part of the sampler that calls libslurm. */
+
+/* From 26.05, this keeps the calls that take a plain job id. */
+#define SLURM_BACKWARD_COMPAT
+
 #include "backend/model/nodeset.h"
 #include "backend/node/errand.h"
 #include "backend/node/ranges.h"

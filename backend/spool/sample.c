@@ -88,7 +88,8 @@ static bool job_is_plausible(const struct job_use *job)
 {
     if (job->n_gpus > JOB_MAX_GPUS)
         return false;
-    for (const struct gpu_use *gpu = job->gpus; gpu != job->gpus + job->n_gpus; gpu++) {
+    for (uint32_t i = 0; i < job->n_gpus; i++) {
+        const struct gpu_use *gpu = &job->gpus[i];
         if (gpu->busy_ms > gpu->sampled_ms || gpu->sampled_ms > job->covered_ms ||
             gpu->index >= JOB_MAX_GPUS || !is_amount(gpu->energy_mj))
             return false;

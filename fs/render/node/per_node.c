@@ -68,7 +68,7 @@ int add_per_node(struct render *render, const struct job *job, cJSON *object)
     if (r < 0)
         return r;
     cJSON *list = json_add_array(object, "per_node");
-    for (const struct stay *stay = nodes.stays; stay != nodes.stays + nodes.count; stay++)
-        add_node(list, stay, job_is_active(job) && !stay->use.ended);
+    for (uint32_t i = 0; i < nodes.count; i++)
+        add_node(list, &nodes.stays[i], job_is_active(job) && !nodes.stays[i].use.ended);
     return 0;
 }
