@@ -1,7 +1,8 @@
 /*
  * The little of a job that listings, filters and totals need, kept apart from its record so that a
  * view reads few pages. Summaries are derived: the store builds them again from the jobs whenever
- * SUMMARY_VERSION is not the one it holds.
+ * SUMMARY_VERSION is not the one it holds. Raise it when run_efficiency() or run_flat_energy()
+ * changes, too.
  */
 #pragma once
 

@@ -336,7 +336,8 @@ static void a_ranking_keeps_the_best(G_GNUC_UNUSED void **state)
 static void many_small_tasks_outvote_larger_single_jobs(G_GNUC_UNUSED void **state)
 {
     static struct group_votes votes;
-    const struct job_group array = job_group_of(1, &(struct summary){.name_kind = JOB_NAME_TASK, .name_id = 77});
+    const struct job_group array =
+        job_group_of(1, &(struct summary){.name_kind = JOB_NAME_TASK, .name_id = 77});
     for (uint32_t i = 0; i < 100000; i++) {
         group_votes_add(&votes, array, 1);
         group_votes_add(&votes, job_group_of(1, &(struct summary){.name_hash = i}), 50);
