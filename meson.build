@@ -76,7 +76,7 @@ endforeach
 
 programs = [
   ['acctfs', cli_sources, [layers['fs'], systemd]],
-  ['acctfs-fetch', fetch_sources, [layers['backend'], slurm]],
+  ['acctfs-fetch', fetch_sources, [layers['backend'], slurm, fetch_exports]],
   ['acctfs-node', node_sources, [layers['backend'], slurm, systemd, dl]],
 ]
 foreach program : programs

@@ -12,6 +12,10 @@ fetch_sources += files(
   'fetch/main.c',
   'fetch/names.c',
   'fetch/people.c',
+  'fetch/private_symbols.c',
   'fetch/run.c',
   'fetch/usage.c',
 )
+
+# For fetch/private_symbols.c.
+fetch_exports = declare_dependency(link_args: '-Wl,--export-dynamic')

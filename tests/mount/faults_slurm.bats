@@ -36,6 +36,8 @@ assert_misses_are_refused() {
 outage() {
     local id=$((900 + BATS_TEST_NUMBER))
     cluster daemon "$2" "$1"
+    # A connection that is open needs no new credential.
+    [[ $1 != munge ]] || fetchers | xargs kill -KILL
     assert_misses_are_refused
     wait_until field_matches "$MNT/status" Cause "$3"
     assert_equal "$(field "$MNT/status" State)" stale
@@ -63,10 +65,6 @@ outage() {
 }
 
 @test "munge stopped" {
-    # A connection that is open needs no new credential.
-    cluster daemon stop munge
-    fetchers | xargs kill -KILL
-    cluster daemon start munge
     outage munge stop '[Mm]unge'
 }
 

@@ -54,6 +54,10 @@ const char *slurm_job_reason_string(uint32_t reason);
 #define compat_reason_name slurm_job_reason_string
 #endif
 
+#if !SLURM_SINCE(26, 5)
+#define slurm_free_conf slurm_free_ctl_conf
+#endif
+
 #if !SLURM_SINCE(25, 5)
 #define PRIORITY_FLAGS_MAX_TRES_GRES 0
 #endif

@@ -10,7 +10,7 @@ typedef slurm_conf_t Conf;
 typedef partition_info_msg_t Partitions;
 typedef node_info_msg_t Nodes;
 typedef assoc_mgr_info_msg_t Associations;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Conf, slurm_free_ctl_conf)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Conf, slurm_free_conf)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Partitions, slurm_free_partition_info_msg)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Nodes, slurm_free_node_info_msg)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Associations, slurm_free_assoc_mgr_info_msg)
