@@ -62,5 +62,5 @@ int errand_collect(struct errand *errand, int64_t now_ms, struct answer *answer)
 
 void errand_end(struct errand *errand);
 
-/* The child's side: answers on standard input until that closes. Returns the exit status. */
-int errand_serve(const char *node);
+/* The child's side: answers on standard input until that closes. */
+_Noreturn void errand_serve(const char *node);

@@ -135,7 +135,7 @@ static struct answer ask_power(char *node, const struct question *question)
     return answer;
 }
 
-int errand_serve(const char *node)
+_Noreturn void errand_serve(const char *node)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "acctfs-errand");
@@ -148,5 +148,5 @@ int errand_serve(const char *node)
             question.subject == SUBJECT_JOB ? ask_job(name, &question) : ask_power(name, &question);
         send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);
     }
-    return EXIT_SUCCESS;
+    _exit(EXIT_SUCCESS); /* libslurm keeps what it has loaded */
 }

@@ -248,7 +248,7 @@ static int run(const struct options *options, GError **error)
 int main(int argc, char **argv)
 {
     if (argc == 3 && g_str_equal(argv[1], ERRAND_OPTION))
-        return errand_serve(argv[2]);
+        errand_serve(argv[2]);
 
     setlocale(LC_CTYPE, "C.UTF-8");
     g_log_set_default_handler(write_log, NULL);

@@ -90,6 +90,7 @@ static int open_folder(const struct spool *spool, const char *folder)
 
 int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_names)
 {
+    *ret_names = g_ptr_array_new_with_free_func(g_free);
     const int fd = open_folder(spool, folder);
     if (fd < 0)
         return -errno;
@@ -99,19 +100,15 @@ int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_na
         return -ENOMEM;
     }
 
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     const struct dirent *entry;
     while ((errno = 0, entry = readdir(listing))) {
         if (entry->d_name[0] != '.')
-            g_ptr_array_add(names, g_strdup(entry->d_name));
+            g_ptr_array_add(*ret_names, g_strdup(entry->d_name));
     }
     const int r = -errno;
     closedir(listing);
-    if (r < 0)
-        return r;
-    g_ptr_array_sort(names, compare_names);
-    *ret_names = g_steal_pointer(&names);
-    return 0;
+    g_ptr_array_sort(*ret_names, compare_names);
+    return r;
 }
 
 /* Other nodes prune too, so whatever fails here is gone already, or is tried again later. */

@@ -57,7 +57,7 @@ int spool_open(const char *folder, struct spool *ret_spool);
 void spool_close(struct spool *spool);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spool, spool_close)
 
-/* The sorted names in a folder of the spool, "." for its top, in an array that frees them. */
+/* The sorted names in a folder of the spool, "." for its top. Gives an array even if it fails. */
 int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_names);
 
 /* Removes the samples of the days before `first_kept_day`, and the folders that this empties. */

@@ -236,8 +236,12 @@ static int read_days(struct pass *pass)
     GPtrArray *skipped = pass->findings->skipped;
     g_autoptr(GPtrArray) names = NULL;
     int64_t first_day = 0;
-    int r = enter_spool(pass) ?: spool_list(&pass->spool, ".", &names)
-                                 ?: find_first_day(pass, names, &first_day);
+    int r = enter_spool(pass);
+    if (r < 0)
+        return r;
+    r = spool_list(&pass->spool, ".", &names);
+    if (r == 0)
+        r = find_first_day(pass, names, &first_day);
     if (r < 0)
         return r;
 

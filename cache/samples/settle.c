@@ -75,7 +75,8 @@ static int64_t find_submit(struct settling *settling, const struct stay *stay)
         for (const struct run *run = job->runs; run != job->runs + job->n_runs; run++) {
             const int64_t away_s =
                 has_id(settling, run) ? distance_s(run, stay->use.began_ms / MS_PER_S) : -1;
-            if (away_s < 0 || away_s > best_s || (away_s == best_s && run->start < best->start))
+            if (away_s < 0 || away_s > best_s ||
+                (best && away_s == best_s && run->start < best->start))
                 continue;
             best_job = job;
             best = run;
