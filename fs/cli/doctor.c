@@ -2,6 +2,7 @@
 #include "backend/config/carbon.h"
 #include "backend/config/inventory.h"
 #include "backend/spool/spool.h"
+#include "cache/store/folder.h"
 #include "cache/sync/ask.h"
 #include "fs/cli/commands.h"
 #include "fs/render/text.h"
@@ -262,9 +263,12 @@ static void check_cache(struct visit *visit)
         nearest = g_path_get_dirname(child);
     }
     g_autofree char *inside = g_strconcat(nearest, "/.", NULL);
+    g_autoptr(GError) error = NULL;
     if (access(inside, W_OK | X_OK) < 0)
         report(visit, VERDICT_FAIL, "%s: %s. Set cache_dir to a folder of yours on a local disk",
                nearest, g_strerror(errno));
+    else if (folder_check_local(folder, &error) < 0)
+        report(visit, VERDICT_FAIL, "%s", error->message);
     else if (exists)
         report(visit, VERDICT_OK, "%s", folder);
     else
