@@ -46,6 +46,14 @@ finds() {
     finds 'FAIL Slurm .*/none.conf'
 }
 
+@test "an ordinary user takes the site's configuration, but not its cache" {
+    default=$("$BUILD/acctfs-node" --help | grep -oP '\(\K/.*acctfs.conf')
+    printf 'cache_dir = /etc\ncarbon = 123\n' | install -D -m 644 /dev/stdin "$default"
+    printed=$(as ana "$BUILD/acctfs" doctor | tr -s ' ')
+    rm "$default"
+    assert_match "$printed" 'ok cache [a-z ]*/var/tmp.*ok carbon 123 g/kWh'
+}
+
 @test "each gap says what will be unknown and what to set" {
     cluster configure slurm.conf JobAcctGatherType= AcctGatherEnergyType= AccountingStorageTRES= \
         'PartitionName=DEFAULT State=UP'

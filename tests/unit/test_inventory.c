@@ -17,8 +17,8 @@ static void every_layout_gives_the_same_asset(void **state G_GNUC_UNUSED)
 {
     static const char *const texts[] = {
         "node,serial,purchased\ng01,007,2022-06-15\n",
-        "Our nodes, by rack\r\n\r\nRack;Purchase Date;Purchase price;HOSTNAME;S/N\r\n"
-        "A;15.06.2022;9.000,00;G01.example.org;007\r\n;;;;\r\nB;;;g02;\r\n;;9.000,00;Total;\r\n",
+        ("Our nodes, by rack\r\n\r\nRack;Purchase Date;Purchase price;HOSTNAME;S/N\r\n"
+         "A;15.06.2022;9.000,00;G01.example.org;007\r\n;;;;\r\nB;;;g02;\r\n;;9.000,00;Total;\r\n"),
         "Name\tSerial number\tBought\tLife (years)\ng[01-04]\t007\t6/15/22\t5\n",
         "node|serial|acquired|life_months|warranty end\n g01 | 007 | 15 Jun 2022 | 60 | soon\n",
         "node,serial,purchased,life_years,End of life\ng01,007,2022-06-15,1,2027-06-15\n",
