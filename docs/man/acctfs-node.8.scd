@@ -16,8 +16,9 @@ energy among the jobs, and appends the result to a spool on a shared filesystem.
 From that, *acctfs*(1) knows a running job's use, GPU efficiency, and energy on
 shared nodes. It listens on no socket.
 
-Jobs are found by their cgroups, so slurm.conf needs a cgroup plugin such as
-*ProctrackType=proctrack/cgroup*.
+Jobs are found by their cgroups, so slurm.conf needs
+*ProctrackType=proctrack/cgroup* under cgroup v2, and
+*JobAcctGatherType=jobacct_gather/cgroup* under v1.
 
 # OPTIONS
 
