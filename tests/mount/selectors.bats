@@ -81,7 +81,7 @@ at() {
 
 # job_files NAMES: their job.json, one after another.
 job_files() {
-    sed "s|.*|$MNT/all/jobs/&/job.json|" <<<"$1" | bounded xargs cat
+    bounded xargs printf "$MNT/all/jobs/%s/job.json\n" <<<"$1" | bounded xargs cat
 }
 
 @test "a name leads to its job, with all of its runs" {
