@@ -83,11 +83,15 @@ daemon_restart() {
 }
 
 daemon_freeze() {
-    kill -STOP "$(daemon_pid "$1")"
+    local pid
+    pid=$(daemon_pid "$1") || die "$1 is not running"
+    kill -STOP "$pid"
 }
 
 daemon_thaw() {
-    kill -CONT "$(daemon_pid "$1")"
+    local pid
+    pid=$(daemon_pid "$1") || return 0
+    kill -CONT "$pid"
 }
 
 # sql STATEMENTS [DATABASE]: with STATEMENTS empty, reads them from standard input.
