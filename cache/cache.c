@@ -12,6 +12,8 @@ enum {
     POLLS_UNTIL_IDLE = 4,
     MIN_IDLE_S = 5,
     MAX_IDLE_S = 10 * MINUTE_S,
+    /* The reader who wakes it waits this long at most, which is usually enough to catch up. */
+    WAKING_MS = 500,
     /* How long the polls may wait for an answer before the data counts as stale. */
     ENDINGS_PATIENCE_S = 5,
     QUEUE_PATIENCE_S = MINUTE_S,
@@ -190,17 +192,6 @@ bool cache_is_idle(struct cache *cache)
     return cache->idle;
 }
 
-void cache_touch(struct cache *cache)
-{
-    atomic_store_explicit(&cache->touched_us, g_get_monotonic_time(), memory_order_relaxed);
-    if (!cache->idle)
-        return;
-    HOLD_LOCK(cache);
-    if (atomic_exchange(&cache->idle, false))
-        cache->woke_us = g_get_monotonic_time();
-    g_cond_broadcast(&cache->changed);
-}
-
 /* NULL unless something is wrong. */
 static const char *trouble(const struct cache *cache)
 {
@@ -216,6 +207,23 @@ static bool has_polled(const struct cache *cache)
 {
     return !cache->idle && cache->lanes[LANE_ENDINGS].good_us >= cache->woke_us &&
            cache->lanes[LANE_QUEUE].good_us >= cache->woke_us;
+}
+
+void cache_touch(struct cache *cache)
+{
+    const int64_t now_us = g_get_monotonic_time();
+    atomic_store_explicit(&cache->touched_us, now_us, memory_order_relaxed);
+    if (!cache->idle)
+        return;
+    HOLD_LOCK(cache);
+    if (!atomic_exchange(&cache->idle, false))
+        return;
+    cache->woke_us = now_us;
+    g_cond_broadcast(&cache->changed);
+    const int64_t deadline_us = now_us + (int64_t)WAKING_MS * 1000;
+    while (!cache->stopping && !trouble(cache) && !(has_polled(cache) && is_complete(cache)))
+        if (!g_cond_wait_until(&cache->changed, &cache->lock, deadline_us))
+            break;
 }
 
 static const char *why_stale(const struct cache *cache)

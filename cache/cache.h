@@ -53,7 +53,10 @@ struct progress {
 
 struct progress cache_progress(struct cache *cache);
 
-/* Someone is reading. An ordinary user's mount polls only then, and is stale until it has. */
+/*
+ * Someone is reading. An ordinary user's mount polls only then, and is stale until it has: the one
+ * call that wakes it waits up to half a second for that.
+ */
 void cache_touch(struct cache *cache);
 
 /*

@@ -30,10 +30,13 @@ static int look_up(struct sync_lane *lane, const struct job_name *name, GError *
     if (!directory_has_cluster(site->directory, name->cluster))
         return -ENOENT;
 
-    /* An array's remainder has the array's id. If that is here, asking would bring every task. */
+    /* An array's bare id brings every task, so do not ask for an id that is already here. */
     struct job_name raw = *name;
     raw.kind = JOB_NAME_PLAIN;
-    if (name->kind == JOB_NAME_PENDING_TASKS && find_stored(lane->cache, &raw) == 0)
+    raw.submit = 0;
+    const bool asks_bare_id = name->kind == JOB_NAME_PLAIN || name->kind == JOB_NAME_PENDING_TASKS;
+    const bool may_be_older = name->submit != 0 && !cache_progress(lane->cache).complete;
+    if (asks_bare_id && !may_be_older && find_stored(lane->cache, &raw) == 0)
         return find_stored(lane->cache, name);
 
     struct job_selector selector = {name->id, name->kind == JOB_NAME_TASK ? name->index : UNKNOWN,

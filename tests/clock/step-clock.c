@@ -19,6 +19,7 @@ static long step_s(void)
                : 0;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 EXPORTED int clock_gettime(clockid_t clock, struct timespec *now)
 {
     const int r = (int)syscall(SYS_clock_gettime, clock, now);
@@ -34,3 +35,4 @@ EXPORTED int gettimeofday(struct timeval *now, void *zone __attribute__((unused)
     *now = (struct timeval){exact.tv_sec, exact.tv_nsec / 1000};
     return r;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

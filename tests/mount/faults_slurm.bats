@@ -11,7 +11,8 @@ setup_file() {
 }
 
 teardown() {
-    cluster daemon thaw munge mariadb slurmdbd slurmctld 2>/dev/null || true
+    cluster daemon thaw munge mariadb slurmdbd slurmctld
+    [[ -n ${BATS_TEST_COMPLETED-} ]] || cluster daemon start munge mariadb slurmdbd slurmctld
     check_diagnostics
 }
 
@@ -24,12 +25,15 @@ assert_cache_is_served() {
 # A hundred readers at once, each of an id of its own, within 3 s and a little for starting them.
 assert_misses_are_refused() {
     local first=$((10000 + BATS_TEST_NUMBER * 1000)) errors=$BATS_TEST_TMPDIR/errors readers
+    # shellcheck disable=SC2016 # cat writes its message in pieces; this makes it one line.
+    local read_one='echo "$0: $(timeout 5 cat "$0" 2>&1)"'
     seq -f "$MNT/all/jobs/%.0f/eff" $first $((first + 99)) |
-        bounded xargs -P 100 -n 1 timeout 5 cat 2>"$errors" &
+        bounded xargs -P 100 -n 1 sh -c "$read_one" >"$errors" &
     readers=$!
     assert_cache_is_served
     wait "$readers" || true
-    assert_equal "$(grep -c 'Host is down' "$errors")" 100
+    assert_equal "$(grep -v 'Host is down$' "$errors")" ""
+    assert_equal "$(wc -l <"$errors")" 100
 }
 
 # outage DAEMON HOW CAUSE

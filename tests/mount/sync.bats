@@ -39,6 +39,11 @@ setup_file() {
     assert_equal "$(json "$MNT/all/jobs/$id/job.json" .start)" null
 }
 
+@test "a new membership is seen within 30 s, whatever poll is" {
+    sacctmgr -i add user ben account=arts cluster=sol
+    wait_until 30 bounded test -L "$MNT/users/ben/accounts/arts"
+}
+
 @test "reading finished jobs causes no call, and the endings poll is one call" {
     # Runs that have just ended are looked at again, which would be counted.
     remount_acctfs -o poll=3600

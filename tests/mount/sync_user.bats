@@ -29,6 +29,10 @@ has_accounts() {
             (select count(*) from luna_job_table where find_in_set(account, '$list'))")"
 }
 
+has_no_fetchers() {
+    ! fetchers
+}
+
 @test "the backfill adapts to MaxQueryTimeRange, and takes the user's accounts alone" {
     assert_fails 'Too wide' as ben sacct -S 2025-01-01 -E 2025-12-01
     wait_current
@@ -44,8 +48,7 @@ has_accounts() {
 }
 
 @test "an unread mount asks nothing, and its next reader is told that it is stale" {
-    no_fetchers() { ! fetchers; }
-    wait_until no_fetchers
+    wait_until has_no_fetchers
     id=$(run_job ana --wrap true)
     before=$(dbd_calls DBD_GET_JOBS_COND)
     cluster daemon freeze slurmdbd
@@ -55,6 +58,13 @@ has_accounts() {
     wait_current
     wait_until 5 is_listed accounts/chem "$id"
     (($(dbd_calls DBD_GET_JOBS_COND) > before))
+}
+
+@test "a listing that the kernel has cached wakes the mount too" {
+    bounded ls "$MNT/accounts/chem/jobs" >/dev/null
+    wait_until has_no_fetchers
+    id=$(run_job ana --wrap true)
+    wait_until 15 is_listed accounts/chem "$id"
 }
 
 @test "under PrivateData it holds what sacct shows the user, and says that this is partial" {

@@ -208,11 +208,11 @@ int fetch_shares(struct answer *answer)
     g_autoptr(Associations) all = NULL;
     assoc_mgr_info_request_msg_t request = {.flags = ASSOC_MGR_INFO_FLAG_ASSOC};
     if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS ||
-        slurm_load_assoc_mgr_info(&request, &all) != SLURM_SUCCESS)
+        slurm_load_assoc_mgr_info(&request, &all) != SLURM_SUCCESS || !all)
         return answer_failed(answer);
 
     struct arena *arena = answer->arena;
-    SlurmList *list = all ? all->assoc_list : NULL;
+    SlurmList *list = all->assoc_list;
     struct live_shares shares = {
         .as_of = time(NULL),
         .limits_enforced = conf->accounting_storage_enforce & ENFORCE_LIMITS,

@@ -173,7 +173,7 @@ int fetch_directory(struct answer *answer)
     list_users(&census, settings.slurm_uid, &directory);
     directory.accounts = keys_of(accounts, answer->arena, &directory.n_accounts);
     directory.clusters = keys_of(clusters, answer->arena, &directory.n_clusters);
-    directory.dbd_privacy = privacy_of(settings.facts.dbd_private_data);
+    directory.dbd_privacy = privacy_of(text_or_empty(settings.facts.dbd_private_data));
     directory.no_coordinator_access = settings.no_coordinator_access;
     directory.sees_everything =
         getuid() == 0 || user_named(&census, user_name(getuid()))->is_operator;
