@@ -2,30 +2,70 @@
 
 #include <errno.h>
 #include <fuse_lowlevel.h>
-#include <glib.h>
-#include <pthread.h>
+#include <glib-unix.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
+/*
+ * A reader who walks the tree sends one small request after another, and waking a thread for each
+ * costs more than answering it. So one worker listens, and stays awake for a moment after each
+ * request. The others stand by: they look in now and then, and help for as long as there is work.
+ */
 enum {
     N_WORKERS = 4,
-    WAKE_SIGNAL = SIGUSR2
+    STAY_AWAKE_US = 60,
+    LOOK_IN_US = 2000,
+    QUIET_US = 50000, /* after which all sleep until the next request */
 };
 
 struct worker {
     struct workers *all;
-    pthread_t thread;
+    GThread *thread;
     _Atomic uint64_t steps; /* odd while it is at a request */
     uint64_t steps_seen;
 };
 
 struct workers {
     struct fuse_session *session;
+    int stop_fd;
+    bool may_spin;
     atomic_bool stopping;
+    atomic_bool has_listener;
+    _Atomic int64_t active_us;
     struct worker each[N_WORKERS];
 };
+
+static bool request_comes(const struct workers *all, int timeout_ms)
+{
+    struct pollfd fds[] = {
+        {.fd = fuse_session_fd(all->session), .events = POLLIN},
+        {.fd = all->stop_fd, .events = POLLIN},
+    };
+    return poll(fds, G_N_ELEMENTS(fds), timeout_ms) > 0;
+}
+
+static void listen_for_request(struct workers *all)
+{
+    const int64_t until_us = all->active_us + (all->may_spin ? STAY_AWAKE_US : 0);
+    while (!request_comes(all, g_get_monotonic_time() < until_us ? 0 : -1))
+        continue;
+}
+
+static void await_request(struct workers *all)
+{
+    if (!atomic_exchange(&all->has_listener, true)) {
+        listen_for_request(all);
+        all->has_listener = false;
+    } else if (g_get_monotonic_time() - all->active_us < QUIET_US) {
+        g_usleep(LOOK_IN_US);
+    } else {
+        request_comes(all, -1);
+    }
+}
 
 static void *work(void *data)
 {
@@ -38,6 +78,9 @@ static void *work(void *data)
             worker->steps++;
             fuse_session_process_buf(all->session, &buffer);
             worker->steps++;
+            all->active_us = g_get_monotonic_time();
+        } else if (r == -EAGAIN) {
+            await_request(all);
         } else if (r != -EINTR) {
             kill(getpid(), SIGTERM);
             break;
@@ -47,24 +90,17 @@ static void *work(void *data)
     return NULL;
 }
 
-static void interrupt(int number)
-{
-    (void)number;
-}
-
 struct workers *workers_start(struct fuse_session *session)
 {
-    const struct sigaction wake = {.sa_handler = interrupt};
-    sigaction(WAKE_SIGNAL, &wake, NULL);
-
     struct workers *workers = g_new0(struct workers, 1);
     workers->session = session;
+    workers->may_spin = g_get_num_processors() > 1;
+    workers->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (workers->stop_fd < 0 || !g_unix_set_fd_nonblocking(fuse_session_fd(session), true, NULL))
+        g_error("cannot start the workers: %s", g_strerror(errno));
     for (struct worker *worker = workers->each; worker < workers->each + N_WORKERS; worker++) {
         worker->all = workers;
-        const int r = pthread_create(&worker->thread, NULL, work, worker);
-        if (r != 0)
-            g_error("cannot start a thread: %s", g_strerror(r));
-        pthread_setname_np(worker->thread, "worker");
+        worker->thread = g_thread_new("worker", work, worker);
     }
     return workers;
 }
@@ -72,13 +108,10 @@ struct workers *workers_start(struct fuse_session *session)
 void workers_stop(struct workers *workers)
 {
     workers->stopping = true;
-    for (struct worker *worker = workers->each; worker < workers->each + N_WORKERS; worker++) {
-        /* A signal that comes just before the read does not end it. */
-        while (pthread_tryjoin_np(worker->thread, NULL) == EBUSY) {
-            pthread_kill(worker->thread, WAKE_SIGNAL);
-            g_usleep(G_TIME_SPAN_MILLISECOND);
-        }
-    }
+    eventfd_write(workers->stop_fd, 1);
+    for (size_t i = 0; i < N_WORKERS; i++)
+        g_thread_join(workers->each[i].thread);
+    close(workers->stop_fd);
     g_free(workers);
 }
 

@@ -4,12 +4,18 @@
 
 #include <errno.h>
 #include <mntent.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    SILENCE_MS = 5000
+};
 
 /* A dead mount cannot always be looked at, but the folder that holds it can. */
 static char *real_path(const char *given)
@@ -36,10 +42,14 @@ static bool has_acctfs(const char *path)
     return found;
 }
 
+/*
+ * A daemon that is killed in the middle of a notification lingers, silent, until its connection is
+ * aborted: that is what MNT_FORCE does.
+ */
 static bool detach(const char *path)
 {
     if (geteuid() == 0)
-        return umount2(path, MNT_DETACH) == 0;
+        return umount2(path, MNT_DETACH | MNT_FORCE) == 0;
     const char *command[] = {"fusermount3", "-quz", "--", path, NULL};
     int status = 0;
     return g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
@@ -47,12 +57,35 @@ static bool detach(const char *path)
            status == 0;
 }
 
-/* The kernel may answer stat from its cache. Only statfs is sure to ask the daemon. */
+/*
+ * 0 or an errno; ETIMEDOUT for silence. The kernel may answer stat from its cache, but statfs
+ * always asks the daemon. It is done by a child, which only a fatal signal would get out of it.
+ */
+static int ask_daemon(const char *path)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        struct statvfs facts;
+        _exit(statvfs(path, &facts) == 0 ? 0 : errno);
+    }
+    if (child < 0)
+        return errno;
+    int status = 0;
+    for (uint32_t waited_ms = 0; waited_ms < SILENCE_MS; waited_ms++) {
+        if (waitpid(child, &status, WNOHANG) == child)
+            return WEXITSTATUS(status);
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    }
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    return ETIMEDOUT;
+}
+
 static int clear_dead_mounts(const char *path, GError **error)
 {
     while (has_acctfs(path)) {
-        struct statvfs facts;
-        if (statvfs(path, &facts) == 0 || (errno != ENOTCONN && errno != ECONNABORTED))
+        const int answer = ask_daemon(path);
+        if (answer != ENOTCONN && answer != ECONNABORTED && answer != ETIMEDOUT)
             return failure(error, EBUSY, "mount point %s: acctfs is already mounted there", path);
         if (!detach(path))
             return failure(error, EBUSY, "mount point %s: cannot clear the dead mount there", path);

@@ -72,6 +72,20 @@ is_unmounted() {
     exec {held}<&-
 }
 
+@test "it starts over a mount whose daemon is silent, and frees those who wait on it" {
+    mount_acctfs
+    silent=$(acctfs_pid)
+    kill -STOP "$silent"
+    start_daemon reader cat "$MNT/all/usage"
+    start_daemon second "$BUILD/acctfs" -f -o "cache_dir=$CACHE-2" "$MNT"
+    wait_until daemon_exited reader
+    kill_daemon reader
+    kill_daemon acct
+    wait_until bounded cat "$MNT/all/jobs/$ANAS/eff"
+    stop_daemon second
+    is_unmounted
+}
+
 @test "an ordinary user's mount holds their own accounts, and nobody else can enter it" {
     home=$CLUSTER_DIR/home/ana
     export MNT=$home/mine CACHE=$home/cache AS_USER=ana
