@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The commands and paths in the README and the guides, run as they are written there.
+# The commands and paths in the guides, run as they are written there.
 
 bats_require_minimum_version 1.5.0
 load helpers
