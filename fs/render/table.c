@@ -4,6 +4,7 @@
 
 enum {
     GAP = 2,
+    TIGHT_GAP = 1,
     NARROWEST_NAME = 6,
     FIRST_ROWS = 8,
 };
@@ -84,26 +85,26 @@ static uint32_t natural_width(const struct text_table *table, uint32_t column)
     return width == 0 && has_rows ? 0 : MAX(width, table->cells[column].width);
 }
 
-static uint32_t *column_widths(const struct text_table *table)
+/* False if the table is too wide even with its names cut. */
+static bool fit_columns(const struct text_table *table, uint32_t gap, uint32_t *widths)
 {
-    uint32_t *widths = arena_new(table->arena, uint32_t, table->n_columns);
     uint32_t total = 0;
     for (uint32_t i = 0; i < table->n_columns; i++) {
         widths[i] = natural_width(table, i);
-        total += widths[i] > 0 ? widths[i] + GAP : 0;
+        total += widths[i] > 0 ? widths[i] + gap : 0;
     }
 
-    for (; total > TEXT_COLUMNS + GAP; total--) {
+    for (; total > TEXT_COLUMNS + gap; total--) {
         uint32_t *widest = NULL;
         for (uint32_t i = 0; i < table->n_columns; i++)
             if (table->headings[i].align == ALIGN_NAME &&
                 widths[i] > (widest ? *widest : NARROWEST_NAME))
                 widest = &widths[i];
         if (!widest)
-            break;
+            return false;
         --*widest;
     }
-    return widths;
+    return true;
 }
 
 static void put_spaces(GString *out, uint32_t count)
@@ -129,7 +130,7 @@ static uint32_t put_cell(GString *out, struct cell cell, uint32_t width)
 }
 
 static void put_row(GString *out, const struct text_table *table, size_t first,
-                    const uint32_t *widths)
+                    const uint32_t *widths, uint32_t gap)
 {
     uint32_t left_edge = 0;
     uint32_t written = 0;
@@ -143,15 +144,18 @@ static void put_row(GString *out, const struct text_table *table, size_t first,
             put_spaces(out, start - written);
             written = start + put_cell(out, cell, widths[i]);
         }
-        left_edge += widths[i] + GAP;
+        left_edge += widths[i] + gap;
     }
     g_string_append_c(out, '\n');
 }
 
 void put_table(GString *out, const struct text_table *table)
 {
-    const uint32_t *widths = column_widths(table);
+    uint32_t *widths = arena_new(table->arena, uint32_t, table->n_columns);
+    uint32_t gap = GAP;
+    while (!fit_columns(table, gap, widths) && gap > TIGHT_GAP)
+        gap--;
     g_string_append_c(out, '\n');
     for (size_t first = 0; first < table->n_cells; first += table->n_columns)
-        put_row(out, table, first, widths);
+        put_row(out, table, first, widths, gap);
 }

@@ -144,6 +144,20 @@ static void wide_tables_cut_names_and_never_numbers(void **state)
     assert_non_null(strstr(lines[101], "水…"));
 }
 
+static void columns_close_up_where_cutting_names_is_not_enough(void **state)
+{
+    (void)state;
+    g_auto(Arena) arena = {0};
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *number = g_strnfill(85, '1');
+    struct text_table *table = text_table_new(&arena, headings, G_N_ELEMENTS(headings));
+    text_table_add(table, "abcdefghij", "", number, "FAILED");
+    put_table(out, table);
+
+    g_autofree char *row = g_strconcat("\nabcdef… ", number, " FAILED\n", NULL);
+    assert_true(g_str_has_suffix(out->str, row));
+}
+
 static void json_is_exact_and_valid(void **state)
 {
     (void)state;
@@ -173,6 +187,7 @@ int main(void)
         cmocka_unit_test(long_values_wrap_and_lose_nothing),
         cmocka_unit_test(tables_align_by_display_width),
         cmocka_unit_test(wide_tables_cut_names_and_never_numbers),
+        cmocka_unit_test(columns_close_up_where_cutting_names_is_not_enough),
         cmocka_unit_test(json_is_exact_and_valid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
