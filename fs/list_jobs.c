@@ -136,10 +136,12 @@ int handle_list_jobs(struct request *request)
     const struct place *place = request->place;
     const int64_t changed_us = place->jobs_changed_us;
     const bool moves = query_follows_clock(place->view, request->site, request->now);
+    /* The slot may have been another view's, and a period that has just begun was empty before. */
+    const uint64_t hash = place->path_hash + moves;
 
     /* A listing under way keeps to its scan, or it would never end while jobs pour in. */
     g_auto(Content) listing = {0};
-    if (contents_get(contents, request->id, &listing) && listing.hash == place->path_hash) {
+    if (contents_get(contents, request->id, &listing) && listing.hash == hash) {
         const bool is_current = listing.mtime_us == changed_us;
         if (request->offset > 0 || (is_current && !moves))
             return reply_page(request, listing.bytes, is_current);
@@ -148,11 +150,7 @@ int handle_list_jobs(struct request *request)
         return request_move(request, LANE_SCAN);
 
     content_clear(&listing);
-    listing = (struct content){
-        .hash = place->path_hash, /* the slot may have been another view's */
-        .mtime_us = changed_us,
-        .shelf = SHELF_MEMORY,
-    };
+    listing = (struct content){.hash = hash, .mtime_us = changed_us, .shelf = SHELF_MEMORY};
     const int r = gather_jobs(request, &listing.bytes);
     if (r < 0)
         return r;

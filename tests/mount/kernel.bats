@@ -93,6 +93,14 @@ grep_costs_under() {
     refute_match "$(bounded ls "$MNT/users/ben/jobs/$id")" top
 }
 
+@test "a period that was listed before it began gains its jobs" {
+    insert_job id_job=901 user=otto state=RUNNING time_start=2025-03-01T10:00 time_end=0
+    wait_job 901 RUNNING
+    begins=$((EPOCHSECONDS + 2))
+    shows_it() { assert_equal "$(bounded ls "$MNT/all/job=901/@$begins../jobs")" 901; }
+    wait_until 10 shows_it
+}
+
 @test "an open file keeps its version, and a new reader gets the new one" {
     view=$MNT/users/cleo
     jobs=$(json "$view/usage.json" .jobs)
