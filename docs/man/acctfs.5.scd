@@ -93,7 +93,8 @@ same in every view.
 # A VIEW
 
 While history is incomplete or stale, text files have a *Warning* line, and in
-JSON *complete* is false and *warnings* says why.
+JSON *complete* is false and *warnings* says why. While it is stale, the *eff*,
+*billing* and *info* of an active job have that line too.
 
 *usage* (labels)
 	*From*, *To*, *Jobs*, *Billing* (billing-hours), *CPU* and *GPU* (hours),

@@ -169,6 +169,7 @@ int show_job_billing(struct render *render)
     put_line(render->out, "Account", job_last_run(render->job)->account);
     put_wrapped(render->out, "Partition", run->partition);
     put_charge(render, run);
+    put_staleness(render);
     if (run->start == 0)
         return 0;
 

@@ -73,3 +73,11 @@ uint64_t run_wait_s(const struct run *run)
 {
     return run->start != 0 ? period_length_s((struct period){run->submit, run->start}) : UNKNOWN;
 }
+
+void put_staleness(const struct render *render)
+{
+    const struct progress *progress = &render->progress;
+    if (progress->state == SYNC_STALE && progress->as_of != 0 && job_is_active(render->job))
+        put_line(render->out, "Warning", "the data is stale: the last good sync was at ",
+                 format_time(progress->as_of, render->site->zone).text);
+}

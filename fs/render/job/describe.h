@@ -23,6 +23,9 @@ void put_tres(GString *out, const struct tres *tres);
 /* A figure: from its submission to its start. */
 uint64_t run_wait_s(const struct run *run);
 
+/* Warns that an active job may have moved on, while the sync cannot tell. */
+void put_staleness(const struct render *render);
+
 /* energy.c: the whole of energy.json. */
 cJSON *job_energy_json(struct render *render, const struct job *job);
 

@@ -227,5 +227,6 @@ int show_job_eff(struct render *render)
     if (run->array_id != 0)
         put_line(render->out, "Whole array", "../../array=", format_count(run->array_id).text,
                  "/eff");
+    put_staleness(render);
     return 0;
 }

@@ -143,6 +143,7 @@ int show_job_info(struct render *render)
     put_outcome(render->out, run);
     put_times(render, run, &clock);
     put_resources(render->out, run);
+    put_staleness(render);
     if (render->job->n_runs > 1)
         put_runs(render, &clock);
     put_steps(render);
