@@ -120,15 +120,17 @@ static void add_entry(GByteArray *acl, uint16_t tag, uint16_t permissions, uint3
 GByteArray *access_acl(const struct site *site, const struct door *door, bool is_directory)
 {
     const uint16_t may_read = is_directory ? ACL_READ | ACL_EXECUTE : ACL_READ;
-    const uint16_t others = door->passable ? ACL_EXECUTE : 0;
+    const bool is_open = access_is_open(site, door->audience);
+    const uint16_t may_pass = door->passable ? ACL_EXECUTE : 0;
+    const uint16_t others = is_open ? may_read : may_pass;
     const uint32_t no_id = (uint32_t)ACL_UNDEFINED_ID;
     const struct posix_acl_xattr_header header = {GUINT32_TO_LE(POSIX_ACL_XATTR_VERSION)};
 
     GByteArray *acl = g_byte_array_new();
     g_byte_array_append(acl, (const uint8_t *)&header, sizeof(header));
     add_entry(acl, ACL_USER_OBJ, may_read, no_id);
-    g_autoptr(GArray) uids = readers(site, door);
-    for (uint32_t i = 0; i < uids->len; i++)
+    g_autoptr(GArray) uids = is_open ? NULL : readers(site, door);
+    for (uint32_t i = 0; uids && i < uids->len; i++)
         add_entry(acl, ACL_USER, may_read, g_array_index(uids, uint32_t, i));
     add_entry(acl, ACL_GROUP_OBJ, others, no_id);
     add_entry(acl, ACL_MASK, may_read, no_id);

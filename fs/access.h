@@ -29,7 +29,7 @@ struct door {
 
 bool access_is_open(const struct site *site, enum audience audience);
 
-/* The value of system.posix_acl_access for a door that is not open. */
+/* The value of system.posix_acl_access. An open door's admits everyone. */
 GByteArray *access_acl(const struct site *site, const struct door *door, bool is_directory);
 
 /* The names of the accounts whose members are shut out, being too many for an ACL; sorted. */

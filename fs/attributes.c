@@ -40,10 +40,10 @@ struct door door_of(const struct place *place, const struct entry *entry)
     };
 }
 
-bool is_guarded(const struct request *request, const struct entry *entry)
+bool has_acl(const struct request *request, const struct entry *entry)
 {
-    return request->fs->shared && entry->audience != AUDIENCE_JOB_OWNER &&
-           !access_is_open(request->site, entry->audience);
+    return request->fs->shared && entry->audience != AUDIENCE_ANYONE &&
+           entry->audience != AUDIENCE_JOB_OWNER;
 }
 
 static mode_t permissions(const struct request *request, const struct place *place,
@@ -52,7 +52,7 @@ static mode_t permissions(const struct request *request, const struct place *pla
     const mode_t all = entry->is ? 0555 : 0444;
     if (!request->fs->shared || entry->audience == AUDIENCE_JOB_OWNER)
         return all & S_IRWXU;
-    if (is_guarded(request, entry))
+    if (!access_is_open(request->site, entry->audience))
         return (all & (S_IRWXU | S_IRWXG)) | (door_of(place, entry).passable ? S_IXOTH : 0);
     /* Without group bits the kernel asks for no ACL. The root's it would ask for on every walk. */
     if (entry_is_of_job(entry) || entry->is == FOLDER_ROOT)
@@ -90,18 +90,19 @@ struct fuse_entry_param describe_directory(const struct request *request, const 
     const struct fs *fs = request->fs;
     int64_t mtime_us = fs->mounted_us;
     bool announced = true;
+    /* An ordinary user's own mount polls only while it hears from readers. */
+    const bool always_polls = fs->shared;
     switch (node.entry->is) {
     case FOLDER_MEMBERSHIPS:
     case FOLDER_USERS:
     case FOLDER_ACCOUNTS:
     case FOLDER_PARTITIONS:
         mtime_us = fs->names_changed_us;
-        announced = node.entry->is != FOLDER_MEMBERSHIPS;
+        announced = always_polls && node.entry->is != FOLDER_MEMBERSHIPS;
         break;
     case FOLDER_JOBS:
         mtime_us = place->jobs_changed_us;
-        /* An ordinary user's mount polls only while it hears from readers. */
-        announced = fs->shared && node.version == request->site->figures_version;
+        announced = always_polls && node.version == request->site->figures_version;
         if (query_follows_clock(place->view, request->site, request->now)) {
             mtime_us = MAX(mtime_us, request->now * G_USEC_PER_SEC);
             announced = false;

@@ -15,8 +15,11 @@ uint64_t inode_number(const struct place *place, struct node node);
 
 struct door door_of(const struct place *place, const struct entry *entry);
 
-/* Whether the node has an ACL. */
-bool is_guarded(const struct request *request, const struct entry *entry);
+/*
+ * A door has an ACL even while it is open. The kernel asks for mode and ACL apart, and a closed
+ * door's mode with no ACL would shut out everyone at the moment that it opens.
+ */
+bool has_acl(const struct request *request, const struct entry *entry);
 
 /* Any directory but a job's. */
 struct fuse_entry_param describe_directory(const struct request *request, const struct place *place,

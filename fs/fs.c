@@ -51,13 +51,16 @@ static int open_session(struct fs *fs, const char *mountpoint, GError **error)
     return r;
 }
 
-/* With a new cache no user is known yet. A moment's wait lets the very first `cat` succeed. */
+/*
+ * With a new cache no user is known yet, and all is private until slurmctld has said otherwise. A
+ * moment's wait lets the very first `cat` succeed.
+ */
 static void await_directory(struct cache *cache)
 {
     const int64_t deadline_us = g_get_monotonic_time() + 3 * G_TIME_SPAN_SECOND / 2;
     while (g_get_monotonic_time() < deadline_us) {
         g_autoptr(Site) site = cache_site(cache);
-        if (site->directory->n_accounts > 0)
+        if (site->directory->n_accounts > 0 && site->directory->ctld_privacy != PRIVACY_UNKNOWN)
             return;
         cache_touch(cache);
         g_usleep(10 * G_TIME_SPAN_MILLISECOND);
@@ -111,6 +114,9 @@ void fs_unmount(struct fs *fs)
 
 void fs_tick(struct fs *fs)
 {
+    /* Most of its readers the kernel serves unheard, so a shared mount must not wait for one. */
+    if (fs->shared)
+        cache_touch(fs->cache);
     contents_sweep(fs->contents);
     changes_tick(fs);
 }

@@ -22,6 +22,8 @@ struct fs {
 
     _Atomic int64_t names_changed_us; /* when the lists of users, accounts or partitions did */
     _Atomic uint32_t access_rounds;   /* how many more ticks repeat a change of access */
+    _Atomic int64_t asked_us; /* the last request of an unshared mount; 0 before the first */
+    _Atomic int64_t patient_until_us; /* see waking.h */
     atomic_bool stopping;
 };
 

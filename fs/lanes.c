@@ -15,8 +15,9 @@ static const struct {
     uint32_t threads;
     int32_t niceness;
 } kinds[LANE_COUNT] = {
-    [LANE_SCAN] = {"scan", 3, 0}, [LANE_EXPORT] = {"export", 2, 10}, [LANE_MISS] = {"miss", 8, 0},
-    [LANE_LIVE] = {"live", 4, 0}, [LANE_NAMES] = {"names", 2, 0},
+    [LANE_SCAN] = {"scan", 3, 0},   [LANE_EXPORT] = {"export", 2, 10},
+    [LANE_MISS] = {"miss", 8, 0},   [LANE_LIVE] = {"live", 4, 0},
+    [LANE_NAMES] = {"names", 2, 0}, [LANE_WAKING] = {"waking", 1, 0},
 };
 
 struct task {

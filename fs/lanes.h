@@ -9,6 +9,7 @@
 
 enum lane {
     LANE_WORKER, /* no lane: done at once, by the worker that read the request */
+    LANE_WAKING, /* waits for a resting sync, then goes on as a worker would; so it closes first */
     LANE_SCAN,   /* reads the summaries of a view */
     LANE_EXPORT, /* reads every job of a view; runs at a low priority */
     LANE_MISS,   /* waits for slurmdbd */

@@ -18,6 +18,7 @@ fs_sources += files(
   'places.c',
   'request.c',
   'tree.c',
+  'waking.c',
   'workers.c',
 )
 

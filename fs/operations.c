@@ -63,7 +63,7 @@ static int handle_getxattr(struct request *request)
     /* EOPNOTSUPP stops `ls -l` asking for labels. ENOSYS would stop the kernel asking for ACLs. */
     if (strcmp(request->name, XATTR_NAME_POSIX_ACL_ACCESS) != 0)
         return strcmp(request->name, XATTR_NAME_POSIX_ACL_DEFAULT) == 0 ? -ENODATA : -EOPNOTSUPP;
-    if (!is_guarded(request, entry))
+    if (!has_acl(request, entry))
         return -ENODATA;
 
     const struct door door = door_of(request->place, entry);
@@ -98,6 +98,7 @@ static void run(fuse_req_t reply_to, handler *handle, fuse_ino_t id, const char 
         .name = name,
         .size_bytes = size_bytes,
         .offset = (uint64_t)offset,
+        .may_wait = handle != handle_read,
     };
     request_run(&request);
 }

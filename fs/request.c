@@ -1,27 +1,33 @@
 #include "fs/request.h"
 
+#include "fs/waking.h"
+
 #include <errno.h>
 #include <string.h>
 
 static int prepare(struct request *request)
 {
-    struct fs *fs = fuse_req_userdata(request->reply_to);
+    struct fs *fs = request->fs;
     if (fs->stopping)
         return -ENOTCONN;
-    request->fs = fs;
-    request->uid = fuse_req_ctx(request->reply_to)->uid;
     request->node = node_of(request->id);
     request->place = places_get(fs->places, request->node.place);
     if (!request->node.entry || !request->place)
         return -ESTALE;
+    cache_touch(fs->cache); /* may bring a newer site */
     request->site = cache_site(fs->cache);
     request->now = g_get_real_time() / G_USEC_PER_SEC;
-    cache_touch(fs->cache);
     return 0;
 }
 
 void request_run(struct request *request)
 {
+    request->fs = fuse_req_userdata(request->reply_to);
+    request->uid = fuse_req_ctx(request->reply_to)->uid;
+    if (request->may_wait && waking_holds_up(request->fs) &&
+        request_move(request, LANE_WAKING) == 0)
+        return;
+
     int r = prepare(request);
     if (r == 0)
         r = request->handle(request);
@@ -42,6 +48,10 @@ struct moved {
 static void run_moved(void *data)
 {
     g_autofree struct moved *moved = data;
+    if (moved->request.lane == LANE_WAKING) {
+        waking_wait(fuse_req_userdata(moved->request.reply_to));
+        moved->request.lane = LANE_WORKER;
+    }
     request_run(&moved->request);
 }
 

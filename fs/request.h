@@ -19,6 +19,7 @@ struct request {
     size_t size_bytes;
     uint64_t offset;
     enum lane lane; /* where it is running */
+    bool may_wait;  /* for a resting sync */
 
     /* Filled for the handler. */
     struct fs *fs;

@@ -63,6 +63,12 @@ is_denied() {
     assert_mode "${PEOPLE[*]}" "${PEOPLE[*]}" "${PEOPLE[*]}"
 }
 
+@test "an open door's ACL admits everyone, so that a mode read before it opened shuts nobody out" {
+    for door in users users/ana accounts/chem/jobs cluster/nodes; do
+        assert_match "$(bounded ls -ld "$MNT/$door")" '^.r-.r-.r-.\+ '
+    done
+}
+
 @test "members: an account opens to its members, and to coordinators above it" {
     set_visibility members
     assert_mode 'ana olga' 'ana ben cora olga' olga

@@ -88,7 +88,7 @@ is_unmounted() {
 
 @test "an ordinary user's mount holds their own accounts, and nobody else can enter it" {
     home=$CLUSTER_DIR/home/ana
-    export MNT=$home/mine CACHE=$home/cache AS_USER=ana
+    local -x MNT=$home/mine CACHE=$home/cache AS_USER=ana
     install -d -o ana "$MNT"
     start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
     wait_until as ana grep '^State: current' "$MNT/status"
@@ -102,5 +102,41 @@ is_unmounted() {
     start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
     wait_until as ana cat "$MNT/status"
     stop_daemon mine
+
+    # The first listing is current, unless slurmdbd took longer than the three seconds it is given.
+    id=$(run_job ana --wrap true)
+    cluster daemon freeze slurmdbd
+    start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
+    wait_until is_mounted
+    began_us=${EPOCHREALTIME/./}
+    (sleep 1 && cluster daemon thaw slurmdbd) &
+    thawing=$!
+    listing=$(as ana ls "$MNT/all/jobs")
+    ((${EPOCHREALTIME/./} - began_us >= 3000000)) || grep -qx "$id" <<<"$listing"
+    wait "$thawing"
+    stop_daemon mine
     is_unmounted
+}
+
+@test "an ordinary user's shared mount polls without a reader, and says when it cannot" {
+    local -x MNT=$CLUSTER_DIR/ours CACHE=$CLUSTER_DIR/our-cache AS_USER=ben
+    echo user_allow_other >/etc/fuse.conf
+    mount_acctfs -o allow_other
+    wait_current
+    listed() { as ana ls "$MNT/users/ana/jobs" | grep -qx "$1"; }
+    listed "$ANAS"
+    # An unshared mount would rest after five seconds. The kernel answers this listing alone.
+    sleep 7
+    id=$(submit ana --wrap 'sleep 300')
+    wait_until 20 listed "$id"
+
+    refute_match "$(as ana cat "$MNT/me/jobs/$id/eff")" Warning
+    cluster daemon stop slurmdbd
+    for file in eff billing info; do
+        wait_until field_matches "$MNT/users/ana/jobs/$id/$file" Warning stale
+    done
+    refute_match "$(as ana cat "$MNT/me/jobs/$ANAS/eff")" Warning
+    cluster daemon start slurmdbd
+    scancel "$id"
+    unmount_acctfs
 }
