@@ -53,6 +53,19 @@ int folder_check_local(const char *folder, GError **error)
     return 0;
 }
 
+/* Whether it holds something, but no cache: then it has another purpose, as /var/cache has. */
+static bool has_other_use(const char *folder)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    bool has_files = false;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (g_str_equal(name, DATA_FILE) || g_str_equal(name, LOCK_FILE))
+            return false;
+        has_files |= !g_str_equal(name, "lost+found");
+    }
+    return has_files;
+}
+
 static int make_private(int fd, const char *folder, GError **error)
 {
     struct stat status;
@@ -61,10 +74,11 @@ static int make_private(int fd, const char *folder, GError **error)
     if (status.st_uid != geteuid())
         return failure(error, EPERM, "the cache folder %s belongs to another user (uid %u)", folder,
                        status.st_uid);
-    if (status.st_mode & S_ISVTX)
+    const bool is_open = status.st_mode & (S_IRWXG | S_IRWXO);
+    if ((status.st_mode & S_ISVTX) || (is_open && has_other_use(folder)))
         return failure(error, EPERM, "the cache folder %s is shared; name a folder within it",
                        folder);
-    if ((status.st_mode & (S_IRWXG | S_IRWXO)) && fchmod(fd, S_IRWXU) < 0)
+    if (is_open && fchmod(fd, S_IRWXU) < 0)
         return unusable(error, folder, errno);
     return 0;
 }

@@ -131,6 +131,13 @@ assert_set_aside() {
     assert_equal "$(stat -c %a "$CACHE")" 700
 }
 
+@test "a folder that serves others is refused, and keeps its mode" {
+    local data=$BATS_TEST_TMPDIR/data
+    install -d -m 755 "$data" "$data/project"
+    assert_fails 'is shared; name a folder within it' try_mount "$data"
+    assert_equal "$(stat -c %a "$data") $(ls "$data")" '755 project'
+}
+
 @test "on a full disk the cache is served, and catches up once there is room" {
     local disk=$CLUSTER_DIR/small before
     mkdir "$disk"
