@@ -41,9 +41,9 @@ static int read_piece(int fd, uid_t owner, uint64_t offset, GString *piece)
 /* Opened anew each time: only that makes NFS ask the server for the size. */
 int spool_read(const struct spool *spool, const char *path, uint64_t offset, GString *piece)
 {
-    const int fd = openat(spool->fd, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    const int fd = spool_open_file(spool, path, O_RDONLY, 0);
     if (fd < 0)
-        return errno == ELOOP ? -EPERM : -errno;
+        return fd == -ELOOP ? -EPERM : fd;
     const int r = read_piece(fd, spool->owner, offset, piece);
     close(fd);
     return r;

@@ -88,6 +88,19 @@ static int open_folder(const struct spool *spool, const char *folder)
     return openat(spool->fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+int spool_open_file(const struct spool *spool, const char *path, int flags, mode_t mode)
+{
+    const char *slash = strchr(path, '/');
+    g_autofree char *day = g_strndup(path, (size_t)(slash - path));
+    const int day_fd = openat(spool->fd, day, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (day_fd < 0)
+        return -errno;
+    const int fd = openat(day_fd, slash + 1, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode);
+    const int r = fd < 0 ? -errno : fd;
+    close(day_fd);
+    return r;
+}
+
 int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_names)
 {
     *ret_names = g_ptr_array_new_with_free_func(g_free);

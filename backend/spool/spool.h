@@ -57,6 +57,9 @@ int spool_open(const char *folder, struct spool *ret_spool);
 void spool_close(struct spool *spool);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spool, spool_close)
 
+/* Opens "DAY/NAME", and follows no link: root must not be led out of the spool. Or gives -errno. */
+int spool_open_file(const struct spool *spool, const char *path, int flags, mode_t mode);
+
 /* The sorted names in a folder of the spool, "." for its top. Gives an array even if it fails. */
 int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_names);
 

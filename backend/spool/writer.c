@@ -106,16 +106,15 @@ static void fill_batch(struct spool_writer *writer)
 /* The folder's group may read the samples only where the folder was closed to everyone else. */
 static int open_file(struct spool_writer *writer, const struct spool *spool)
 {
-    const int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     if (writer->created)
-        return openat(spool->fd, writer->path, flags);
+        return spool_open_file(spool, writer->path, O_WRONLY, 0);
 
     const mode_t for_group = spool->mode & S_IRWXO ? 0 : spool->mode & (S_IRGRP | S_IXGRP);
     if (mkdirat(spool->fd, spool_day_name(writer->day).text, S_IRWXU | for_group) < 0 &&
         errno != EEXIST)
-        return -1;
-    const int fd =
-        openat(spool->fd, writer->path, flags | O_CREAT, S_IRUSR | S_IWUSR | (for_group & S_IRGRP));
+        return -errno;
+    const int fd = spool_open_file(spool, writer->path, O_WRONLY | O_CREAT,
+                                   S_IRUSR | S_IWUSR | (for_group & S_IRGRP));
     writer->created = fd >= 0;
     return fd;
 }
@@ -152,13 +151,12 @@ static int write_batch(struct spool_writer *writer)
         return r;
     const int fd = open_file(writer, &spool);
     if (fd < 0) {
-        r = -errno;
-        if (r == -ENOENT && writer->created) {
+        if (fd == -ENOENT && writer->created) {
             /* Someone removed it. The batch may have been read already, so it is not repeated. */
             g_clear_pointer(&writer->path, g_free);
             g_string_truncate(writer->batch, 0);
         }
-        return r;
+        return fd;
     }
     r = write_all(fd, writer->batch, writer->size_bytes);
     if (close(fd) < 0 && r == 0)

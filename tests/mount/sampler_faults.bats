@@ -118,6 +118,19 @@ unbroken_until() {
     assert_equal "$(node_energy c1 .error)" ''
 }
 
+@test "a link in place of a day's folder does not lead the sampler out of the spool" {
+    local linked=$BATS_TEST_TMPDIR/spool elsewhere=$BATS_TEST_TMPDIR/elsewhere day
+    expect_diagnostic 'spool.*Not a directory'
+    mkdir -m 700 "$linked" "$elsewhere"
+    for day in today tomorrow; do
+        ln -s "$elsewhere" "$linked/$(date -ud $day +%F)"
+    done
+    SPOOL=$linked start_sampler g1
+    wait_until grep -q 'Not a directory' "$(daemon_file g1).log"
+    stop_daemon g1
+    assert_equal "$(ls -A "$elsewhere")" ''
+}
+
 @test "the sampler starts without slurmctld, tells systemd, and reloads" {
     local notified=$CLUSTER_DIR/notified
     expect_diagnostic 'slurmctld does not say|keeping the old configuration'
