@@ -19,13 +19,33 @@ struct tenure run_tenure(const struct run *run, int64_t as_of);
  * How much of a total that is spent evenly `during` a period is spent before `time`. Differences
  * of this add up exactly. If `during` is empty, all is spent in the second that it starts.
  */
-uint64_t spent_before(uint64_t total, struct period during, int64_t time);
+static inline uint64_t spent_before(uint64_t total, struct period during, int64_t time)
+{
+    if (time <= during.from)
+        return 0;
+    if (time >= during.to)
+        return total;
+    return (uint64_t)((__uint128_t)total * (uint64_t)(time - during.from) /
+                      (uint64_t)(during.to - during.from));
+}
 
 /* For billing, memory and GPUs: from start to end. */
-uint64_t tenure_held_s(struct tenure tenure, struct period period);
+static inline uint64_t tenure_held_s(struct tenure tenure, struct period period)
+{
+    return period_length_s(period_intersect(tenure.held, period));
+}
 
 /* For CPUs, and sacct's Elapsed: less the suspension, which is spread evenly over the run. */
-uint64_t tenure_active_s(struct tenure tenure, struct period period);
+static inline uint64_t tenure_active_s(struct tenure tenure, struct period period)
+{
+    const uint64_t held_s = tenure_held_s(tenure, period);
+    if (tenure.suspended_s == 0 || held_s == 0)
+        return held_s;
+    const uint64_t whole_s = period_length_s(tenure.held);
+    const uint64_t active_s = whole_s - MIN(whole_s, tenure.suspended_s);
+    return spent_before(active_s, tenure.held, period.to) -
+           spent_before(active_s, tenure.held, period.from);
+}
 
 /* sacct's Elapsed. */
 uint64_t run_elapsed_s(const struct run *run, int64_t as_of);

@@ -52,6 +52,11 @@ static uint64_t spent_in(uint64_t total_j, struct period during, struct period p
            spent_before(total_j, during, period.from);
 }
 
+static uint64_t with_pue(uint64_t node_j, const struct site *site)
+{
+    return node_j > 0 ? (uint64_t)llround((double)node_j * site->config->pue) : 0;
+}
+
 /*
  * Adds the period's part of `node_j`, spent evenly `during` a time, after `earlier_j` of the same
  * run. Overall is rounded as a running total, so that it too adds up.
@@ -59,20 +64,24 @@ static uint64_t spent_in(uint64_t total_j, struct period during, struct period p
 static void add_node_energy(struct energy *energy, const struct site *site, uint64_t earlier_j,
                             uint64_t node_j, struct period during, struct period period)
 {
-    const double pue = site->config->pue;
     const uint64_t before_j = earlier_j + spent_before(node_j, during, period.from);
     const uint64_t part_j = spent_in(node_j, during, period);
-    const uint64_t overall_j =
-        (uint64_t)(llround((double)(before_j + part_j) * pue) - llround((double)before_j * pue));
+    const uint64_t overall_j = with_pue(before_j + part_j, site) - with_pue(before_j, site);
 
     if (!known(energy->joules[LEVEL_NODE]))
-        energy->co2_g = site_has_carbon(site) ? 0 : NAN;
+        energy->co2_g = 0;
     energy->joules[LEVEL_NODE] = sum_known(energy->joules[LEVEL_NODE], part_j);
     energy->joules[LEVEL_OVERALL] = sum_known(energy->joules[LEVEL_OVERALL], overall_j);
 
+    /* From the total, so that it is the same however many hours that came in. */
+    if (!site->config->carbon_file) {
+        energy->co2_g =
+            (double)energy->joules[LEVEL_OVERALL] / JOULES_PER_KWH * site->config->carbon_g_per_kwh;
+        return;
+    }
     during.to = MAX(during.to, during.from + 1);
     const struct period part = period_intersect(during, period);
-    if (!isnan(energy->co2_g) && period_length_s(part) > 0)
+    if (period_length_s(part) > 0)
         energy->co2_g += (double)overall_j / JOULES_PER_KWH * carbon_mean(site->carbon, part);
 }
 
@@ -82,7 +91,7 @@ static double metered_part(const struct run *run, const struct site *site, struc
 {
     const struct measured *measured = &run->measured;
     const int64_t lag_s = MAX(LEAST_SAMPLE_LAG_S, 2 * (int64_t)site->config->sample_interval_s);
-    if (measured->sampled_at == 0 || measured->metered_node_s == 0)
+    if (measured->metered_node_s == 0)
         return 0;
     if (run_is_active(run) && held.to - measured->sampled_at <= lag_s)
         held.to = measured->sampled_at;
@@ -101,6 +110,8 @@ static struct period hour_within(int64_t hour, struct period held)
 static bool measure(const struct run *run, const struct site *site, struct period held,
                     struct period period, struct energy *ret_energy)
 {
+    if (run->start == 0 || run->measured.sampled_at == 0)
+        return false;
     struct energy energy = no_energy(tres_gpus(&run->allocated) > 0);
     energy.method = METHOD_MEASURED;
     energy.coverage = metered_part(run, site, held);
@@ -139,7 +150,12 @@ static bool node_sizes_known(const struct run *run)
 
 static struct flat_energy share_of_nodes(const struct run *run, uint64_t nodes_j)
 {
-    struct flat_energy flat = {METHOD_SLURM, nodes_j, tres_gpus(&run->allocated) > 0};
+    struct flat_energy flat = {
+        .method = METHOD_SLURM,
+        .cpu_j = UNKNOWN,
+        .gpu_j = tres_gpus(&run->allocated) > 0 ? UNKNOWN : 0,
+        .node_j = nodes_j,
+    };
     const uint64_t cpus = MAX(run->allocated.cpus, 1);
     if (!known(nodes_j)) {
         flat.method = METHOD_NONE;
@@ -150,22 +166,37 @@ static struct flat_energy share_of_nodes(const struct run *run, uint64_t nodes_j
     return flat;
 }
 
-bool run_flat_energy(const struct run *run, struct flat_energy *ret_flat)
+struct flat_energy run_flat_energy(const struct run *run)
 {
-    if (run_is_active(run) || run->measured.sampled_at != 0)
-        return false;
-    *ret_flat = share_of_nodes(run, run_slurm_energy(run).nodes_j);
-    return true;
+    /* A finished run's meters read the same at any site. */
+    static const struct config config = {.pue = 1};
+    static const struct site anywhere = {.config = &config};
+
+    const struct period held = run_tenure(run, run->end).held;
+    struct energy energy;
+    if (!measure(run, &anywhere, held, ALL_TIME, &energy))
+        return share_of_nodes(run, run_slurm_energy(run).nodes_j);
+
+    const struct period first = hour_within(run->measured.hours->start, held);
+    return (struct flat_energy){
+        .method = METHOD_MEASURED,
+        .is_uneven = run->measured.n_hours > 1 || first.from != held.from || first.to != held.to,
+        .cpu_j = energy.joules[LEVEL_CPU],
+        .gpu_j = energy.joules[LEVEL_GPU],
+        .node_j = energy.joules[LEVEL_NODE],
+    };
 }
 
-struct energy flat_energy_clip(struct flat_energy flat, struct tenure tenure,
+struct energy flat_energy_clip(const struct flat_energy *flat, struct period held,
                                const struct site *site, struct period period)
 {
-    struct energy energy = no_energy(flat.has_gpus);
-    if (known(flat.node_j)) {
-        energy.method = flat.method;
+    struct energy energy = no_energy(!known(flat->gpu_j));
+    if (known(flat->node_j)) {
+        energy.method = flat->method;
         energy.coverage = 1;
-        add_node_energy(&energy, site, 0, flat.node_j, tenure.held, period);
+        energy.joules[LEVEL_CPU] = spent_in(flat->cpu_j, held, period);
+        energy.joules[LEVEL_GPU] = spent_in(flat->gpu_j, held, period);
+        add_node_energy(&energy, site, 0, flat->node_j, held, period);
     }
     return energy;
 }
@@ -284,10 +315,10 @@ static struct energy estimate(const struct run *run, const struct slurm_energy *
                               const struct site *site, struct period period, int64_t as_of)
 {
     const struct flat_energy flat = share_of_nodes(run, slurm->nodes_j);
-    struct energy energy = flat_energy_clip(flat, run_tenure(run, as_of), site, period);
+    struct energy energy = flat_energy_clip(&flat, run_tenure(run, as_of).held, site, period);
     if (run->measured.sampled_at != 0) {
         energy.error[LEVEL_CPU] = "node samples with energy cover under 90% of its node-time";
-        energy.error[LEVEL_GPU] = flat.has_gpus ? energy.error[LEVEL_CPU] : "";
+        energy.error[LEVEL_GPU] = known(flat.gpu_j) ? "" : energy.error[LEVEL_CPU];
     }
     if (energy.method != METHOD_NONE) {
         energy.coverage = slurm->coverage;
@@ -308,8 +339,7 @@ static struct energy run_energy(const struct run *run, const struct site *site,
 {
     const struct slurm_energy slurm = run_slurm_energy(run);
     struct energy energy;
-    if (run->start == 0 || run->measured.sampled_at == 0 ||
-        !measure(run, site, run_tenure(run, as_of).held, period, &energy))
+    if (!measure(run, site, run_tenure(run, as_of).held, period, &energy))
         energy = estimate(run, &slurm, site, period, as_of);
     energy.error[LEVEL_OVERALL] = energy.error[LEVEL_NODE];
     energy.slurm_j = slurm.recorded_j;

@@ -43,22 +43,24 @@ struct energy job_energy(const struct job *job, const struct site *site, struct 
                          int64_t as_of);
 
 /*
- * Most runs have a method and joules that no configuration changes, spent evenly over their time.
- * A summary keeps these, so that totals need not read the job.
+ * Most runs have a method and joules that no configuration changes. A summary keeps these, so that
+ * totals need not read the job.
  */
 struct flat_energy {
-    enum method
-        method;      /* METHOD_SLURM, METHOD_SLURM_SHARE, or METHOD_NONE where a model may help */
-    uint64_t node_j; /* figure */
-    bool has_gpus;
+    enum method method; /* never METHOD_MODEL */
+    bool is_uneven;     /* only the run's hours tell when it was spent */
+    uint64_t cpu_j;     /* figures */
+    uint64_t gpu_j;
+    uint64_t node_j;
 };
 
-/* False for a run that is active or has samples. */
-bool run_flat_energy(const struct run *run, struct flat_energy *ret_flat);
+/* Of a finished run. */
+struct flat_energy run_flat_energy(const struct run *run);
 
 /*
- * What job_energy() gives for a job of that one run, but for `error`, `coverage` and `slurm_j`;
- * unless the method is METHOD_NONE and watts are configured.
+ * What job_energy() gives for a job of that one run, but for `error`, `coverage` and `slurm_j`.
+ * Not where the method is METHOD_NONE and the model may apply; nor for an uneven run, if the period
+ * cuts it or there is a carbon file.
  */
-struct energy flat_energy_clip(struct flat_energy flat, struct tenure tenure,
+struct energy flat_energy_clip(const struct flat_energy *flat, struct period held,
                                const struct site *site, struct period period);

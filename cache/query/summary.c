@@ -19,8 +19,8 @@ static bool fits(const struct run *run)
     for (uint32_t i = 0; i < tres->n_others; i++)
         if (tres->others[i].count > UINT32_MAX || strpbrk(tres->others[i].name, ",="))
             return false;
-    return (tres->cpus | tres->nodes | tres->mem_mib | tres->billing) <= UINT32_MAX &&
-           tres_gpus(tres) <= UINT16_MAX && fits_time(run->submit) && fits_time(run->start) &&
+    return (tres->cpus | tres->mem_mib | tres->billing) <= UINT32_MAX &&
+           (tres->nodes | tres_gpus(tres)) <= UINT16_MAX && fits_time(run->submit) && fits_time(run->start) &&
            fits_time(run->end) && run->limit_min <= UINT32_MAX / MINUTE_S;
 }
 
@@ -35,6 +35,36 @@ static uint32_t label_other_tres(const struct tres *tres, label_maker *label, vo
     return label(data, text->str);
 }
 
+static bool shorten(uint64_t figure, uint32_t *ret_short)
+{
+    *ret_short = (uint32_t)figure;
+    return long_figure(*ret_short) == figure;
+}
+
+/* False if a summary cannot tell all of it. */
+static bool add_efficiency(struct summary *summary, const struct run *run)
+{
+    const struct efficiency efficiency = run_efficiency(run, run->end);
+    const uint64_t core_s = run_elapsed_s(run, run->end) * MAX(run->allocated.cpus, 1);
+    summary->limit_s = known(efficiency.time_s.held) ? (uint32_t)efficiency.time_s.held : 0;
+    summary->mem_peak_bytes = efficiency.mem_bytes.used;
+    return !efficiency.cpu_impossible && efficiency.cpu_s.held == core_s &&
+           shorten(efficiency.cpu_s.used, &summary->cpu_used_s) &&
+           shorten(efficiency.gpu_ms.used, &summary->gpu_busy_ms) &&
+           shorten(efficiency.gpu_ms.held, &summary->gpu_sampled_ms);
+}
+
+/* Likewise. */
+static bool add_energy(struct summary *summary, const struct run *run)
+{
+    const struct flat_energy energy = run_flat_energy(run);
+    summary->energy_method = (uint8_t)energy.method;
+    if (energy.is_uneven)
+        summary->flags |= SUMMARY_UNEVEN;
+    return shorten(energy.cpu_j, &summary->cpu_j) && shorten(energy.gpu_j, &summary->gpu_j) &&
+           shorten(energy.node_j, &summary->node_j);
+}
+
 void summary_add_figures(struct summary *summary, const struct job *job, label_maker *label,
                          void *data)
 {
@@ -42,24 +72,19 @@ void summary_add_figures(struct summary *summary, const struct job *job, label_m
     summary->start = fits_time(run->start) ? (uint32_t)run->start : 0;
     summary->name_hash = (uint32_t)XXH3_64bits(run->name, strlen(run->name));
 
-    struct flat_energy energy;
-    if (job->n_runs > 1 || run->association == 0 || !fits(run) || !run_flat_energy(run, &energy))
+    if (job->n_runs > 1 || run_is_active(run) || run->association == 0 || !fits(run) ||
+        !add_efficiency(summary, run) || !add_energy(summary, run))
         return;
-    const struct efficiency efficiency = run_efficiency(run, run->end);
-    summary->other_tres = label_other_tres(&run->allocated, label, data);
-    if (efficiency.cpu_impossible || (run->allocated.n_others > 0 && summary->other_tres == 0))
+    const uint32_t other_tres = label_other_tres(&run->allocated, label, data);
+    if (other_tres > UINT16_MAX || (run->allocated.n_others > 0 && other_tres == 0))
         return;
 
     summary->flags |= SUMMARY_PLAIN;
-    summary->energy_method = (uint8_t)energy.method;
     summary->gpus = (uint16_t)tres_gpus(&run->allocated);
     summary->suspended_s = run->suspended_s;
-    summary->limit_s = known(efficiency.time_s.held) ? (uint32_t)efficiency.time_s.held : 0;
     summary->cpus = (uint32_t)run->allocated.cpus;
-    summary->nodes = (uint32_t)run->allocated.nodes;
     summary->mem_mib = (uint32_t)run->allocated.mem_mib;
     summary->billing = (uint32_t)run->allocated.billing;
-    summary->cpu_used_s = efficiency.cpu_s.used;
-    summary->mem_peak_bytes = efficiency.mem_bytes.used;
-    summary->node_j = energy.node_j;
+    summary->nodes = (uint16_t)run->allocated.nodes;
+    summary->other_tres = (uint16_t)other_tres;
 }

@@ -9,12 +9,13 @@
 #include "backend/model/job.h"
 
 enum {
-    SUMMARY_VERSION = 1
+    SUMMARY_VERSION = 2
 };
 
 enum summary_flag {
     SUMMARY_PLAIN = 1 << 0, /* one finished run, whose figures are all here; else read the job */
     SUMMARY_SUPERSEDED = 1 << 1,
+    SUMMARY_UNEVEN = 1 << 2, /* as in struct flat_energy */
     SUMMARY_MOVED = 1 << 7, /* an earlier run had another partition or QOS */
 };
 
@@ -42,17 +43,27 @@ struct summary {
     uint32_t suspended_s;
     uint32_t limit_s; /* 0 if it has none of its own */
     uint32_t cpus;
-    uint32_t nodes;
     uint32_t mem_mib;
     uint32_t billing;
-    uint32_t other_tres; /* label: "gres/gpu=1,gres/gpu:a100=1" */
-    uint32_t unused;     /* zero, so that no byte is padding */
-    uint64_t cpu_used_s; /* figures */
-    uint64_t mem_peak_bytes;
-    uint64_t node_j;
+    uint16_t nodes;
+    uint16_t other_tres; /* label: "gres/gpu=1,gres/gpu:a100=1" */
+    uint64_t mem_peak_bytes; /* figure */
+
+    /* Short figures. A job that overflows one holds so much of a cluster that there can be few. */
+    uint32_t cpu_used_s;
+    uint32_t gpu_busy_ms;
+    uint32_t gpu_sampled_ms;
+    uint32_t cpu_j;
+    uint32_t gpu_j;
+    uint32_t node_j;
 };
 
 G_STATIC_ASSERT(sizeof(struct summary) == 96);
+
+static inline uint64_t long_figure(uint32_t short_figure)
+{
+    return short_figure == UINT32_MAX ? UNKNOWN : short_figure;
+}
 
 /* A text's number, for good, from 1; 0 for "" or if it cannot be stored. */
 typedef uint32_t label_maker(void *data, const char *text);

@@ -60,21 +60,37 @@ static struct efficiency summary_efficiency(const struct summary *summary)
 {
     const uint64_t elapsed_s = tenure_active_s(summary_tenure(summary), ALL_TIME);
     return (struct efficiency){
-        .cpu_s = {summary->cpu_used_s, elapsed_s * MAX(summary->cpus, 1)},
+        .cpu_s = {long_figure(summary->cpu_used_s), elapsed_s * MAX(summary->cpus, 1)},
         .mem_bytes = {summary->mem_peak_bytes, (uint64_t)summary->mem_mib << 20},
         .time_s = {summary->start ? elapsed_s : UNKNOWN, summary->limit_s},
-        .gpu_ms = {UNKNOWN, UNKNOWN},
+        .gpu_ms = {long_figure(summary->gpu_busy_ms), long_figure(summary->gpu_sampled_ms)},
         .gpus_idle = UNKNOWN,
     };
 }
 
-static bool read_summary(struct facts_reader *reader, const struct summary *summary,
+/* Whether the job's time lies within the period, and within one slot. */
+static bool is_uncut(struct facts_reader *reader, const struct summary *summary)
+{
+    const uint32_t slot = timeline_slot(reader->timeline, summary->start);
+    const struct period whole =
+        period_intersect(reader->period, timeline_period(reader->timeline, slot));
+    return period_contains(whole, summary->start) && summary->end <= whole.to;
+}
+
+static bool summary_is_enough(struct facts_reader *reader, const struct summary *summary)
+{
+    const struct config *config = reader->site->config;
+    if (!(summary->flags & SUMMARY_PLAIN) || reader->distrusts_summaries)
+        return false;
+    if (summary->flags & SUMMARY_UNEVEN)
+        return !config->carbon_file && is_uncut(reader, summary);
+    const bool may_be_modelled = summary->energy_method == METHOD_NONE && summary->start != 0;
+    return !may_be_modelled || config->n_powers == 0;
+}
+
+static void read_summary(struct facts_reader *reader, const struct summary *summary,
                          struct facts *facts)
 {
-    const bool needs_model =
-        summary->energy_method == METHOD_NONE && reader->site->config->n_powers > 0;
-    if (!(summary->flags & SUMMARY_PLAIN) || needs_model || reader->distrusts_summaries)
-        return false;
     const struct label_tres *others = label_tres(reader, summary->other_tres);
 
     reader->holding = (struct holding){
@@ -96,8 +112,12 @@ static bool read_summary(struct facts_reader *reader, const struct summary *summ
     facts->n_columns = others->n_counts > 0 ? reader->columns->n_names : COLUMN_FIXED_COUNT;
     facts->efficiency = summary_efficiency(summary);
     facts->job = NULL;
-    facts->flat = (struct flat_energy){summary->energy_method, summary->node_j, summary->gpus > 0};
-    return true;
+    facts->flat = (struct flat_energy){
+        .method = summary->energy_method,
+        .cpu_j = long_figure(summary->cpu_j),
+        .gpu_j = long_figure(summary->gpu_j),
+        .node_j = long_figure(summary->node_j),
+    };
 }
 
 static struct holding run_holding(struct facts_reader *reader, const struct run *run)
@@ -159,7 +179,9 @@ static bool is_possible(const struct holding *holding)
 
 int facts_read(struct facts_reader *reader, const struct summary *summary, struct facts *ret_facts)
 {
-    if (!read_summary(reader, summary, ret_facts)) {
+    if (summary_is_enough(reader, summary)) {
+        read_summary(reader, summary, ret_facts);
+    } else {
         const int r = read_record(reader, summary->number, ret_facts);
         if (r < 0)
             return r;
@@ -175,7 +197,7 @@ struct energy facts_energy(const struct facts_reader *reader, const struct facts
 {
     if (facts->job)
         return job_energy(facts->job, reader->site, period, reader->as_of);
-    return flat_energy_clip(facts->flat, facts->holdings->tenure, reader->site, period);
+    return flat_energy_clip(&facts->flat, facts->holdings->tenure.held, reader->site, period);
 }
 
 void holding_add_seconds(const struct holding *holding, struct period period, struct arena *arena,

@@ -4,6 +4,7 @@
 #include "backend/formula/efficiency.h"
 #include "backend/formula/energy.h"
 #include "cache/query/query.h"
+#include "cache/totals/timeline.h"
 #include "cache/totals/usage.h"
 
 struct column_count {
@@ -35,6 +36,8 @@ typedef struct facts_reader {
     struct txn *txn;
     const struct site *site;
     int64_t as_of;
+    struct period period; /* facts are clipped to this, and to the slots within it */
+    struct timeline *timeline;
     bool distrusts_summaries;
     struct columns *columns;
     struct arena *arena; /* of `columns` */

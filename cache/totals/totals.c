@@ -60,6 +60,8 @@ static struct scan *scan_new(const struct totals_request *request, struct txn *t
         .txn = txn,
         .site = request->site,
         .as_of = request->as_of,
+        .period = totals->period,
+        .timeline = &scan->timeline,
         .distrusts_summaries = request->distrusts_summaries,
         .columns = &totals->columns,
         .arena = &totals->arena,
