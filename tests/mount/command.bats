@@ -86,14 +86,37 @@ is_unmounted() {
     is_unmounted
 }
 
+@test "an ordinary user's shared mount polls without a reader, and says when it cannot" {
+    echo user_allow_other >/etc/fuse.conf
+    CACHE=$CLUSTER_DIR/cache-of-ben AS_USER=ben mount_acctfs -o allow_other
+    wait_current
+    listed() { as ana ls "$MNT/users/ana/jobs" | grep -qx "$1"; }
+    listed "$ANAS"
+    # An unshared mount would rest after five seconds. The kernel answers this listing alone.
+    sleep 7
+    id=$(submit ana --wrap 'sleep 300')
+    wait_until 20 listed "$id"
+
+    refute_match "$(as ana cat "$MNT/me/jobs/$id/eff")" Warning
+    cluster daemon stop slurmdbd
+    for file in eff billing info; do
+        wait_until field_matches "$MNT/users/ana/jobs/$id/$file" Warning stale
+    done
+    refute_match "$(as ana cat "$MNT/me/jobs/$ANAS/eff")" Warning
+    cluster daemon start slurmdbd
+    scancel "$id"
+    wait_ended "$id"
+    unmount_acctfs
+}
+
 @test "an ordinary user's mount holds their own accounts, and nobody else can enter it" {
     home=$CLUSTER_DIR/home/ana
-    local -x MNT=$home/mine CACHE=$home/cache AS_USER=ana
+    export MNT=$home/mine CACHE=$home/cache AS_USER=ana
     install -d -o ana "$MNT"
     start_daemon mine "$BUILD/acctfs" -f -o "cache_dir=$CACHE" "$MNT"
     wait_until as ana grep '^State: current' "$MNT/status"
     assert_match "$(as ana cat "$MNT/me/jobs/$ANAS/eff")" 'State: COMPLETED'
-    assert_equal "$(as ana ls "$MNT/all/jobs")" "$ANAS"
+    assert_equal "$(as ana ls "$MNT/all/job=$ANAS,$OTTOS/jobs")" "$ANAS"
     assert_fails 'No such file' as ana ls "$MNT/all/jobs/$OTTOS"
     assert_fails 'Permission denied' as ben cat "$MNT/status"
     assert_equal "$(stat -c '%U %a' "$CACHE")" 'ana 700'
@@ -116,27 +139,4 @@ is_unmounted() {
     wait "$thawing"
     stop_daemon mine
     is_unmounted
-}
-
-@test "an ordinary user's shared mount polls without a reader, and says when it cannot" {
-    local -x MNT=$CLUSTER_DIR/ours CACHE=$CLUSTER_DIR/our-cache AS_USER=ben
-    echo user_allow_other >/etc/fuse.conf
-    mount_acctfs -o allow_other
-    wait_current
-    listed() { as ana ls "$MNT/users/ana/jobs" | grep -qx "$1"; }
-    listed "$ANAS"
-    # An unshared mount would rest after five seconds. The kernel answers this listing alone.
-    sleep 7
-    id=$(submit ana --wrap 'sleep 300')
-    wait_until 20 listed "$id"
-
-    refute_match "$(as ana cat "$MNT/me/jobs/$id/eff")" Warning
-    cluster daemon stop slurmdbd
-    for file in eff billing info; do
-        wait_until field_matches "$MNT/users/ana/jobs/$id/$file" Warning stale
-    done
-    refute_match "$(as ana cat "$MNT/me/jobs/$ANAS/eff")" Warning
-    cluster daemon start slurmdbd
-    scancel "$id"
-    unmount_acctfs
 }
