@@ -283,6 +283,6 @@ struct health cache_health(struct cache *cache, struct arena *arena)
         health.calls[health.n_calls++] =
             (struct call_count){lane_purpose(id), cache->lanes[id].calls};
     if (cache->follower)
-        health.spool = follower_health(cache->follower, wall_now(), arena);
+        health.spool = follower_health(cache->follower, arena);
     return health;
 }

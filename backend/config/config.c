@@ -5,6 +5,7 @@
 #include "backend/config/private_folder.h"
 #include "backend/model/error.h"
 #include "backend/model/nodeset.h"
+#include "backend/model/zone.h"
 
 #include <errno.h>
 #include <math.h>
@@ -402,9 +403,7 @@ const struct allocation *config_allocation(const struct config *config, const ch
 
 static int64_t year_start(const struct allocation *allocation, GTimeZone *zone, int year)
 {
-    const struct month_day day = allocation->year_start;
-    g_autoptr(GDateTime) start = g_date_time_new(zone, year, day.month, day.day, 0, 0, 0);
-    return g_date_time_to_unix(start);
+    return zone_midnight(zone, year, allocation->year_start.month, allocation->year_start.day);
 }
 
 struct period allocation_year(const struct allocation *allocation, GTimeZone *zone, int64_t time)

@@ -3,6 +3,7 @@
 #include "backend/config/input.h"
 #include "backend/model/error.h"
 #include "backend/model/period.h"
+#include "backend/model/zone.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -146,19 +147,13 @@ static int64_t wall_time(const GMatchInfo *match, struct month_day day)
     return g_date_time_to_unix(time) + (day_ends ? DAY_S : 0);
 }
 
-static int32_t offset_at(GTimeZone *zone, int64_t time)
-{
-    return g_time_zone_get_offset(zone,
-                                  g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time));
-}
-
 /* False for a time that the zone's clocks skipped, which then stands for the moment they did. */
 static bool place_in_zone(int64_t wall, GTimeZone *zone, struct instant *instant)
 {
-    const int64_t before = wall - offset_at(zone, wall - DAY_S);
-    const int64_t after = wall - offset_at(zone, wall + DAY_S);
-    const bool before_fits = before + offset_at(zone, before) == wall;
-    const bool after_fits = after + offset_at(zone, after) == wall;
+    const int64_t before = wall - zone_offset_s(zone, wall - DAY_S);
+    const int64_t after = wall - zone_offset_s(zone, wall + DAY_S);
+    const bool before_fits = before + zone_offset_s(zone, before) == wall;
+    const bool after_fits = after + zone_offset_s(zone, after) == wall;
     instant->earlier = before_fits || !after_fits ? before : after;
     instant->later = after_fits ? after : before;
     return before_fits || after_fits;

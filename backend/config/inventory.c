@@ -4,6 +4,7 @@
 #include "backend/model/arena.h"
 #include "backend/model/error.h"
 #include "backend/model/nodeset.h"
+#include "backend/model/zone.h"
 
 #include <errno.h>
 #include <math.h>
@@ -135,15 +136,9 @@ static int read_life(const struct reader *reader, uint32_t row, int *ret_months,
     return r;
 }
 
-static GDateTime *in_zone(int64_t time, GTimeZone *zone)
-{
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time);
-    return g_date_time_to_timezone(utc, zone);
-}
-
 static int64_t months_later(int64_t time, GTimeZone *zone, int months)
 {
-    g_autoptr(GDateTime) from = in_zone(time, zone);
+    g_autoptr(GDateTime) from = zone_date_time(zone, time);
     g_autoptr(GDateTime) to = g_date_time_add_months(from, months);
     return g_date_time_to_unix(to);
 }
@@ -271,8 +266,8 @@ uint64_t asset_months_left(const struct asset *asset, GTimeZone *zone, int64_t n
 {
     if (!asset->retires)
         return UNKNOWN;
-    g_autoptr(GDateTime) from = in_zone(now, zone);
-    g_autoptr(GDateTime) to = in_zone(asset->retires, zone);
+    g_autoptr(GDateTime) from = zone_date_time(zone, now);
+    g_autoptr(GDateTime) to = zone_date_time(zone, asset->retires);
     const int months = (g_date_time_get_year(to) - g_date_time_get_year(from)) * 12 +
                        g_date_time_get_month(to) - g_date_time_get_month(from) -
                        (g_date_time_get_day_of_month(to) < g_date_time_get_day_of_month(from));

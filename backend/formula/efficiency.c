@@ -158,7 +158,7 @@ double run_gpu_peak_percent(const struct run *run)
         if (percent <= 100 * gpus && (percent > 0 || (known(used_bytes) && used_bytes > 0)))
             peak = max_known(peak, percent);
     }
-    return known(peak) && gpus > 0 ? (double)peak / (double)gpus : NAN;
+    return figure_over(peak, (double)gpus);
 }
 
 struct ratio run_sampled_cpu_s(const struct run *run, int64_t as_of)

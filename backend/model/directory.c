@@ -1,5 +1,7 @@
 #include "backend/model/directory.h"
 
+#include "backend/model/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,11 +67,6 @@ const struct schema directory_schema = CODEC_SCHEMA(struct directory, directory_
 typedef int comparison(const void *a, const void *b);
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct user *)a)->name, ((const struct user *)b)->name);
@@ -122,15 +119,15 @@ static const void *find(const void *key, const void *items, uint32_t count, size
 
 void directory_sort(struct directory *directory)
 {
-    SORT(directory, clusters, by_text);
+    SORT(directory, clusters, compare_texts);
     SORT(directory, users, by_name);
-    SORT(directory, accounts, by_text);
+    SORT(directory, accounts, compare_texts);
     SORT(directory, associations, by_owner_and_id);
     SORT(directory, weights, by_partition_and_age);
     SORT(directory, groups, by_gid);
     for (uint32_t i = 0; i < directory->n_users; i++) {
-        SORT(&directory->users[i], accounts, by_text);
-        SORT(&directory->users[i], coordinates, by_text);
+        SORT(&directory->users[i], accounts, compare_texts);
+        SORT(&directory->users[i], coordinates, compare_texts);
     }
 }
 
@@ -155,12 +152,12 @@ const char *directory_group_name(const struct directory *directory, uint32_t gid
 
 bool directory_has_cluster(const struct directory *directory, const char *cluster)
 {
-    return FIND(&cluster, directory, clusters, by_text) != NULL;
+    return FIND(&cluster, directory, clusters, compare_texts) != NULL;
 }
 
 bool directory_has_account(const struct directory *directory, const char *account)
 {
-    return FIND(&account, directory, accounts, by_text) != NULL;
+    return FIND(&account, directory, accounts, compare_texts) != NULL;
 }
 
 const char *directory_parent(const struct directory *directory, const char *cluster,

@@ -7,7 +7,10 @@
 enum {
     MINUTE_S = 60,
     HOUR_S = 3600,
-    DAY_S = 86400
+    DAY_S = 86400,
+    MS_PER_S = 1000,
+    MINUTE_MS = MINUTE_S * MS_PER_S,
+    HOUR_MS = HOUR_S * MS_PER_S
 };
 
 /* The bounds of an open period. They leave room for subtracting one time from another. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -28,4 +29,10 @@ static inline uint64_t max_known(uint64_t a, uint64_t b)
     if (!known(a) || !known(b))
         return known(a) ? a : b;
     return a > b ? a : b;
+}
+
+/* NAN if the figure is unknown, or there is nothing to divide by. */
+static inline double figure_over(uint64_t figure, double divisor)
+{
+    return known(figure) && divisor > 0 ? (double)figure / divisor : NAN;
 }

@@ -33,11 +33,6 @@ static uint64_t to_figure(double value)
     return isnan(value) ? UNKNOWN : (uint64_t)llround(fmax(value, 0));
 }
 
-static double from_figure(uint64_t figure)
-{
-    return known(figure) ? (double)figure : NAN;
-}
-
 static struct claim claim_of(const struct tally *tally, const struct stint *stint)
 {
     const struct holding *holding = &stint->tenant->holding;
@@ -46,8 +41,8 @@ static struct claim claim_of(const struct tally *tally, const struct stint *stin
         stint->tenant->id != 0 && (holding->gpus_known || hardware_n_gpus(tally->hardware) == 0);
     struct claim claim = {
         .cores = complete ? holding->cores : NAN,
-        .cpu_s = from_figure(stint->cpu_us) / 1e6,
-        .mem_bytes = from_figure(stint->mem_bytes),
+        .cpu_s = figure_over(stint->cpu_us, 1e6),
+        .mem_bytes = figure_over(stint->mem_bytes, 1),
     };
     for (uint64_t left = complete ? holding->gpus : 0; left; left &= left - 1) {
         const int position = hardware_find_gpu(tally->hardware, (uint32_t)__builtin_ctzll(left));

@@ -14,7 +14,7 @@ static const struct field gpu_fields[] = {
     CODEC_FIGURE(9, struct gpu_use, mem_peak_bytes),
     CODEC_FIGURE(10, struct gpu_use, mem_total_bytes),
 };
-const struct schema gpu_use_schema = CODEC_SCHEMA(struct gpu_use, gpu_fields);
+static const struct schema gpu_use_schema = CODEC_SCHEMA(struct gpu_use, gpu_fields);
 
 static const struct field process_fields[] = {
     CODEC_UINT(1, struct process, pid),     CODEC_TEXT(2, struct process, name),

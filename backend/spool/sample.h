@@ -5,10 +5,10 @@
 #pragma once
 
 #include "backend/model/codec.h"
+#include "backend/model/period.h"
 #include "backend/model/unknown.h"
 
 enum {
-    MS_PER_S = 1000,
     INTERVAL_MAX_S = 3600
 };
 
@@ -87,7 +87,6 @@ struct sample {
     uint32_t n_jobs;
 };
 
-extern const struct schema gpu_use_schema;
 extern const struct schema job_use_schema;
 extern const struct schema ledger_schema;
 extern const struct schema sample_schema;

@@ -1,5 +1,6 @@
 #include "backend/spool/spool.h"
 
+#include "backend/model/order.h"
 #include "backend/model/period.h"
 
 #include <dirent.h>
@@ -78,11 +79,6 @@ void spool_close(struct spool *spool)
     *spool = SPOOL_CLOSED;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int open_folder(const struct spool *spool, const char *folder)
 {
     return openat(spool->fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -120,7 +116,7 @@ int spool_list(const struct spool *spool, const char *folder, GPtrArray **ret_na
     }
     const int r = -errno;
     closedir(listing);
-    g_ptr_array_sort(*ret_names, compare_names);
+    g_ptr_array_sort(*ret_names, compare_texts);
     return r;
 }
 

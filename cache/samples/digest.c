@@ -4,10 +4,6 @@
 
 #include <math.h>
 
-enum {
-    HOUR_MS = HOUR_S * MS_PER_S
-};
-
 struct digest {
     const struct run *run;
     struct period window_ms; /* the run's part of its stays */

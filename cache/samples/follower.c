@@ -150,8 +150,7 @@ static struct some_names first_names(const GPtrArray *names, struct arena *arena
     return some;
 }
 
-struct spool_health follower_health(struct follower *follower, G_GNUC_UNUSED int64_t now,
-                                    struct arena *arena)
+struct spool_health follower_health(struct follower *follower, struct arena *arena)
 {
     struct spool_health health = {0};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);

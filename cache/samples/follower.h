@@ -35,4 +35,4 @@ struct spool_health {
 };
 
 /* From any thread; returns at once. The texts live in `arena`, and are not escaped. */
-struct spool_health follower_health(struct follower *follower, int64_t now, struct arena *arena);
+struct spool_health follower_health(struct follower *follower, struct arena *arena);

@@ -1,5 +1,6 @@
 #include "cache/samples/pass.h"
 
+#include "backend/model/order.h"
 #include "cache/samples/intake.h"
 #include "cache/samples/watts.h"
 
@@ -282,11 +283,6 @@ static int finish(struct pass *pass)
     g_autoptr(Txn) txn = NULL;
     return intake_settle_rest(&pass->intake) ?: store_read(pass->intake.store, &txn)
                                                 ?: each_sampled_node(txn, NULL, check_node, pass);
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return g_strcmp0(*(const char *const *)a, *(const char *const *)b);
 }
 
 struct findings *pass_run(struct trail *trail)

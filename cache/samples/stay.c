@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MINUTE_MS = MINUTE_S * MS_PER_S,
-    HOUR_MS = HOUR_S * MS_PER_S
-};
-
 static const struct field hour_fields[] = {
     CODEC_INT(1, struct stay_hour, hour),
     CODEC_UINT(2, struct stay_hour, cpu_mj),

@@ -8,7 +8,6 @@ enum table {
     TABLE_ROLLUPS, /* slurmdbd's usage, as sreport reads it */
     TABLE_SAMPLES, /* per run and node */
     TABLE_NODES,   /* per node, and how far its spool has been read */
-    TABLE_COUNT,
 };
 
 enum {

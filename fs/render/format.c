@@ -1,4 +1,5 @@
 /* The format functions of text.h. They avoid printf, which would be most of an export's time. */
+#include "backend/model/zone.h"
 #include "fs/render/text.h"
 
 #include <math.h>
@@ -166,7 +167,7 @@ static int interval_at(GTimeZone *zone, int64_t time)
 
 struct word format_time(int64_t time, GTimeZone *zone)
 {
-    return format_with_offset(time, g_time_zone_get_offset(zone, interval_at(zone, time)));
+    return format_with_offset(time, zone_offset_s(zone, time));
 }
 
 /* The furthest of a few times, in the direction of `reach_s`, that lies in the same interval. */

@@ -1,3 +1,4 @@
+#include "backend/model/zone.h"
 #include "fs/render/files.h"
 
 /* The one reply that depends on who asks. The kernel never caches a link's target. */
@@ -15,8 +16,7 @@ int link_account(struct render *render)
 
 static int link_date(struct render *render, int32_t months_ahead, const char *format)
 {
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(render->now);
-    g_autoptr(GDateTime) local = g_date_time_to_timezone(utc, render->site->zone);
+    g_autoptr(GDateTime) local = zone_date_time(render->site->zone, render->now);
     g_autoptr(GDateTime) then = g_date_time_add_months(local, months_ahead);
     g_autofree char *text = g_date_time_format(then, format);
     g_string_append(render->out, text);

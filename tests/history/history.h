@@ -1,6 +1,8 @@
 /* A seeded, made-up accounting history, as rows for slurmdbd's tables. */
 #pragma once
 
+#include "backend/model/period.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,12 +10,6 @@
 
 #define NO_VAL UINT32_C(0xfffffffe)
 #define UNLIMITED UINT32_C(0xffffffff)
-
-enum {
-    MINUTE_S = 60,
-    HOUR_S = 3600,
-    DAY_S = 86400
-};
 
 /* As slurmdbd stores them. */
 enum state {

@@ -1,3 +1,4 @@
+#include "backend/model/order.h"
 #include "cache/query/query.h"
 #include "tests/unit/stores.h"
 
@@ -58,14 +59,9 @@ static int add_if_held(void *data, const struct job *job)
     return 0;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *join_names(GPtrArray *names)
 {
-    g_ptr_array_sort(names, by_text);
+    g_ptr_array_sort(names, compare_texts);
     g_ptr_array_add(names, NULL);
     char *text = g_strjoinv(" ", (char **)names->pdata);
     g_ptr_array_set_size(names, 0);

@@ -52,8 +52,7 @@ static void add_levels(cJSON *root, const struct energy *energy)
         const uint64_t joules = energy->joules[level];
         cJSON *entry = json_add_object(levels, level_name(level));
         json_add_figure(entry, "energy[J]", joules);
-        json_add_fixed(entry, "energy[kWh]", known(joules) ? (double)joules / JOULES_PER_KWH : NAN,
-                       9);
+        json_add_fixed(entry, "energy[kWh]", figure_over(joules, JOULES_PER_KWH), 9);
         json_add_text(entry, "error", energy->error[level]);
     }
 }

@@ -7,11 +7,6 @@
 
 #include <math.h>
 
-static double scaled(uint64_t figure, double divisor)
-{
-    return known(figure) ? (double)figure / divisor : NAN;
-}
-
 static void add_tres(cJSON *object, const char *key, const struct tres *tres)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -79,11 +74,11 @@ static void add_spread(cJSON *step, const char *key, struct spread spread)
 static void add_step_cpu(cJSON *object, const struct step *step)
 {
     const bool split = sum_known(step->user_cpu_us, step->system_cpu_us) == step_cpu_us(step);
-    json_add_fixed(object, "cpu_used_s", scaled(step_cpu_us(step), 1e6), 6);
-    json_add_fixed(object, "user_cpu_s", split ? scaled(step->user_cpu_us, 1e6) : NAN, 6);
-    json_add_fixed(object, "system_cpu_s", split ? scaled(step->system_cpu_us, 1e6) : NAN, 6);
-    json_add_fixed(object, "task_cpu_average_s", scaled(step->cpu_ms.average, 1e3), 3);
-    json_add_fixed(object, "task_cpu_maximum_s", scaled(step->cpu_ms.maximum, 1e3), 3);
+    json_add_fixed(object, "cpu_used_s", figure_over(step_cpu_us(step), 1e6), 6);
+    json_add_fixed(object, "user_cpu_s", split ? figure_over(step->user_cpu_us, 1e6) : NAN, 6);
+    json_add_fixed(object, "system_cpu_s", split ? figure_over(step->system_cpu_us, 1e6) : NAN, 6);
+    json_add_fixed(object, "task_cpu_average_s", figure_over(step->cpu_ms.average, 1e3), 3);
+    json_add_fixed(object, "task_cpu_maximum_s", figure_over(step->cpu_ms.maximum, 1e3), 3);
 }
 
 static void add_step(cJSON *steps, const struct step *step, uint32_t run_number, int64_t as_of)

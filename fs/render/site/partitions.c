@@ -1,6 +1,7 @@
 /* cluster/partitions/<p>[,<p>]: how many billing-hours these nodes give, this year and later. */
 #include "backend/config/inventory.h"
 #include "backend/model/nodeset.h"
+#include "backend/model/zone.h"
 #include "cache/sync/live.h"
 #include "fs/render/files.h"
 #include "fs/render/site/capacity.h"
@@ -167,17 +168,12 @@ static int64_t retires(const struct member *member)
     return member->asset && member->asset->retires ? member->asset->retires : TIME_MAX;
 }
 
-static int64_t new_year(GTimeZone *zone, int year)
-{
-    g_autoptr(GDateTime) start = g_date_time_new(zone, year, 1, 1, 0, 0, 0);
-    return g_date_time_to_unix(start);
-}
-
 /* Returns whether a node retires after this year has begun. */
 static bool add_year(const struct survey *survey, struct text_table *table, int year)
 {
     const struct site *site = survey->render->site;
-    const struct period whole = {new_year(site->zone, year), new_year(site->zone, year + 1)};
+    const struct period whole = {zone_midnight(site->zone, year, 1, 1),
+                                 zone_midnight(site->zone, year + 1, 1, 1)};
     uint64_t nodes = 0, billing = 0;
     double mean_billing = 0;
     bool changes = false;
@@ -207,8 +203,7 @@ static void put_years(const struct survey *survey)
                                               {"billing-hours in the year", ALIGN_RIGHT}};
     const struct render *render = survey->render;
     struct text_table *table = text_table_new(render->arena, headings, G_N_ELEMENTS(headings));
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(render->now);
-    g_autoptr(GDateTime) today = g_date_time_to_timezone(utc, render->site->zone);
+    g_autoptr(GDateTime) today = zone_date_time(render->site->zone, render->now);
 
     for (int ahead = 1; ahead <= MAX_YEARS_AHEAD; ahead++)
         if (!add_year(survey, table, g_date_time_get_year(today) + ahead))
