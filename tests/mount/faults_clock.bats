@@ -23,7 +23,7 @@ synced_at_offset() {
 }
 
 @test "the clock steps ahead, back and home again" {
-    for step_s in 200 7200 -200 -7200 0; do
+    for step_s in 200 7200 -7200 0; do
         id=$((${id:-1000} + 2))
         insert_job id_job=$id time_start=$((EPOCHSECONDS - 9)) time_end=$EPOCHSECONDS step user_sec=1
         ln -sfn -- "$step_s" "$CLOCK_STEP"

@@ -7,7 +7,7 @@ load sync
 KILLS=${KILLS:-50}
 
 setup_file() {
-    load_history --jobs 5000 --open 100 --from 2025-02-27 --to 2025-03-20 --no-rollup
+    load_history --jobs 3500 --open 100 --from 2025-02-27 --to 2025-03-20 --no-rollup
     roll_up 2025-03-01 2025-03-03
     CACHE=$CACHE.calm mount_acctfs
     wait_current

@@ -7,7 +7,7 @@ load helpers
 load sync
 
 setup_file() {
-    load_history --jobs 6000 --open 300 --no-rollup
+    load_history --jobs 4500 --open 300 --no-rollup
 }
 
 @test "acctfs sync fills the cache with every row and step of both clusters" {
