@@ -18,15 +18,25 @@ static uint32_t version_bits(const struct entry *entry)
     return (entry_is_of_job(entry) ? JOB_SHIFT : PLACE_SHIFT) - TREE_INDEX_BITS;
 }
 
+/*
+ * The kernel's hash of inodes ignores an id's top bits, so without this all views would share one
+ * chain. It is its own inverse.
+ */
+static uint64_t mix_in_place(uint64_t id)
+{
+    return id ^ (id >> PLACE_SHIFT << TREE_INDEX_BITS);
+}
+
 uint64_t node_id(struct node node)
 {
-    return (uint64_t)node.place << PLACE_SHIFT | (uint64_t)node.job << JOB_SHIFT |
-           low_bits(node.version, version_bits(node.entry)) << TREE_INDEX_BITS |
-           tree_index(node.entry);
+    return mix_in_place((uint64_t)node.place << PLACE_SHIFT | (uint64_t)node.job << JOB_SHIFT |
+                        low_bits(node.version, version_bits(node.entry)) << TREE_INDEX_BITS |
+                        tree_index(node.entry));
 }
 
 struct node node_of(uint64_t id)
 {
+    id = mix_in_place(id);
     struct node node = {
         .place = (uint32_t)(id >> PLACE_SHIFT),
         .entry = tree_entry((uint32_t)low_bits(id, TREE_INDEX_BITS)),
