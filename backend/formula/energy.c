@@ -44,7 +44,7 @@ static struct energy no_energy(bool has_gpus)
     };
 }
 
-static uint64_t spent_in(uint64_t total_j, struct period during, struct period period)
+static inline uint64_t spent_in(uint64_t total_j, struct period during, struct period period)
 {
     if (!known(total_j))
         return UNKNOWN;
@@ -61,28 +61,28 @@ static uint64_t with_pue(uint64_t node_j, const struct site *site)
  * Adds the period's part of `node_j`, spent evenly `during` a time, after `earlier_j` of the same
  * run. Overall is rounded as a running total, so that it too adds up.
  */
-static void add_node_energy(struct energy *energy, const struct site *site, uint64_t earlier_j,
-                            uint64_t node_j, struct period during, struct period period)
+static inline void add_node_energy(uint64_t joules[static LEVEL_COUNT], double *co2_g,
+                                   const struct site *site, uint64_t earlier_j, uint64_t node_j,
+                                   struct period during, struct period period)
 {
     const uint64_t before_j = earlier_j + spent_before(node_j, during, period.from);
     const uint64_t part_j = spent_in(node_j, during, period);
     const uint64_t overall_j = with_pue(before_j + part_j, site) - with_pue(before_j, site);
 
-    if (!known(energy->joules[LEVEL_NODE]))
-        energy->co2_g = 0;
-    energy->joules[LEVEL_NODE] = sum_known(energy->joules[LEVEL_NODE], part_j);
-    energy->joules[LEVEL_OVERALL] = sum_known(energy->joules[LEVEL_OVERALL], overall_j);
+    if (!known(joules[LEVEL_NODE]))
+        *co2_g = 0;
+    joules[LEVEL_NODE] = sum_known(joules[LEVEL_NODE], part_j);
+    joules[LEVEL_OVERALL] = sum_known(joules[LEVEL_OVERALL], overall_j);
 
     /* From the total, so that it is the same however many hours that came in. */
     if (!site->config->carbon_file) {
-        energy->co2_g =
-            (double)energy->joules[LEVEL_OVERALL] / JOULES_PER_KWH * site->config->carbon_g_per_kwh;
+        *co2_g = (double)joules[LEVEL_OVERALL] / JOULES_PER_KWH * site->config->carbon_g_per_kwh;
         return;
     }
     during.to = MAX(during.to, during.from + 1);
     const struct period part = period_intersect(during, period);
     if (period_length_s(part) > 0)
-        energy->co2_g += (double)overall_j / JOULES_PER_KWH * carbon_mean(site->carbon, part);
+        *co2_g += (double)overall_j / JOULES_PER_KWH * carbon_mean(site->carbon, part);
 }
 
 /* The method "measured". */
@@ -126,7 +126,7 @@ static bool measure(const struct run *run, const struct site *site, struct perio
         joules[LEVEL_CPU] = sum_known(joules[LEVEL_CPU], spent_in(hour->cpu_j, during, period));
         joules[LEVEL_GPU] = sum_known(joules[LEVEL_GPU], spent_in(hour->gpu_j, during, period));
         if (known(hour->node_j)) {
-            add_node_energy(&energy, site, earlier_j, hour->node_j, during, period);
+            add_node_energy(joules, &energy.co2_g, site, earlier_j, hour->node_j, during, period);
             earlier_j += hour->node_j;
         }
     }
@@ -187,18 +187,17 @@ struct flat_energy run_flat_energy(const struct run *run)
     };
 }
 
-struct energy flat_energy_clip(const struct flat_energy *flat, struct period held,
-                               const struct site *site, struct period period)
+void flat_energy_clip(const struct flat_energy *flat, struct period held, const struct site *site,
+                      struct period period, struct spending *ret_spending)
 {
-    struct energy energy = no_energy(!known(flat->gpu_j));
-    if (known(flat->node_j)) {
-        energy.method = flat->method;
-        energy.coverage = 1;
-        energy.joules[LEVEL_CPU] = spent_in(flat->cpu_j, held, period);
-        energy.joules[LEVEL_GPU] = spent_in(flat->gpu_j, held, period);
-        add_node_energy(&energy, site, 0, flat->node_j, held, period);
-    }
-    return energy;
+    uint64_t *joules = ret_spending->joules;
+    ret_spending->method = flat->method;
+    ret_spending->co2_g = NAN;
+    joules[LEVEL_CPU] = spent_in(flat->cpu_j, held, period);
+    joules[LEVEL_GPU] = spent_in(flat->gpu_j, held, period);
+    joules[LEVEL_NODE] = joules[LEVEL_OVERALL] = UNKNOWN;
+    if (known(flat->node_j))
+        add_node_energy(joules, &ret_spending->co2_g, site, 0, flat->node_j, held, period);
 }
 
 static const char *doubt_about(const struct slurm_energy *slurm, const struct run *run)
@@ -291,7 +290,8 @@ static const char *apply_model(const struct run *run, const struct site *site, s
     energy->coverage = 1;
     energy->joules[LEVEL_GPU] = spent_in((uint64_t)llround(model.gpu_j), held, period);
     energy->error[LEVEL_GPU] = "";
-    add_node_energy(energy, site, 0, (uint64_t)llround(model.board_j + model.gpu_j), held, period);
+    add_node_energy(energy->joules, &energy->co2_g, site, 0,
+                    (uint64_t)llround(model.board_j + model.gpu_j), held, period);
     return NULL;
 }
 
@@ -315,12 +315,15 @@ static struct energy estimate(const struct run *run, const struct slurm_energy *
                               const struct site *site, struct period period, int64_t as_of)
 {
     const struct flat_energy flat = share_of_nodes(run, slurm->nodes_j);
-    struct energy energy = flat_energy_clip(&flat, run_tenure(run, as_of).held, site, period);
+    struct energy energy = no_energy(!known(flat.gpu_j));
     if (run->measured.sampled_at != 0) {
         energy.error[LEVEL_CPU] = "node samples with energy cover under 90% of its node-time";
         energy.error[LEVEL_GPU] = known(flat.gpu_j) ? "" : energy.error[LEVEL_CPU];
     }
-    if (energy.method != METHOD_NONE) {
+    if (flat.method != METHOD_NONE) {
+        add_node_energy(energy.joules, &energy.co2_g, site, 0, flat.node_j,
+                        run_tenure(run, as_of).held, period);
+        energy.method = flat.method;
         energy.coverage = slurm->coverage;
         energy.error[LEVEL_NODE] = doubt_about(slurm, run);
         return energy;

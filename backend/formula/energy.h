@@ -57,10 +57,16 @@ struct flat_energy {
 /* Of a finished run. */
 struct flat_energy run_flat_energy(const struct run *run);
 
+/* The figures of a struct energy. */
+struct spending {
+    enum method method;
+    uint64_t joules[LEVEL_COUNT];
+    double co2_g;
+};
+
 /*
- * What job_energy() gives for a job of that one run, but for `error`, `coverage` and `slurm_j`.
- * Not where the method is METHOD_NONE and the model may apply; nor for an uneven run, if the period
- * cuts it or there is a carbon file.
+ * What job_energy() gives for a job of that one run. Not where the method is METHOD_NONE and the
+ * model may apply; nor for an uneven run, if the period cuts it or there is a carbon file.
  */
-struct energy flat_energy_clip(const struct flat_energy *flat, struct period held,
-                               const struct site *site, struct period period);
+void flat_energy_clip(const struct flat_energy *flat, struct period held, const struct site *site,
+                      struct period period, struct spending *ret_spending);

@@ -20,7 +20,13 @@ static void save(void *member, size_t size_bytes, uint64_t value)
 {
     if (G_BYTE_ORDER == G_BIG_ENDIAN)
         value <<= 64 - 8 * size_bytes;
-    memcpy(member, &value, size_bytes);
+    /* A constant size makes it one move. */
+    if (size_bytes == sizeof(uint64_t))
+        memcpy(member, &value, sizeof(uint64_t));
+    else if (size_bytes == sizeof(uint32_t))
+        memcpy(member, &value, sizeof(uint32_t));
+    else
+        memcpy(member, &value, size_bytes);
 }
 
 /* Zigzag: 0, -1, 1, -2 ... become 0, 1, 2, 3 ..., so that small negative numbers stay short. */
@@ -154,6 +160,10 @@ struct stored {
 
 static inline bool get_varint(struct reader *in, uint64_t *ret_value)
 {
+    if (G_LIKELY(in->next < in->end && *in->next < 0x80)) {
+        *ret_value = *in->next++;
+        return true;
+    }
     uint64_t value = 0;
     for (uint32_t shift = 0; shift < 64 && in->next < in->end; shift += 7) {
         const uint8_t byte = *in->next++;
@@ -180,49 +190,64 @@ static inline bool get_stored(struct reader *in, struct stored *stored)
     return true;
 }
 
-/* Fields are written in the schema's order, so the search starts at the last one found. */
-static const struct field *find_field(const struct schema *schema, uint64_t tag, size_t *cursor)
-{
-    for (size_t tried = 0, i = *cursor; tried < schema->n_fields; tried++) {
-        if (schema->fields[i].tag == tag) {
-            *cursor = i;
-            return &schema->fields[i];
-        }
-        if (++i == schema->n_fields)
-            i = 0;
-    }
-    return NULL;
-}
+/* A FIELD_NEAR, by its offsets in the outermost record. */
+struct distance {
+    size_t member;
+    size_t base;
+};
 
-/* Sets the defaults that are not zero, in a record that is all zeros. */
-static void begin(const struct schema *schema, char *record)
+/* A schema, arranged so that decoding visits only the fields that were stored. */
+struct decoder {
+    char *blank;       /* a record of defaults, but for the distances */
+    GArray *distances; /* those of the records within, too */
+    const struct field *by_tag[UINT8_MAX + 1];
+};
+
+static void add_defaults(struct decoder *decoder, const struct schema *schema, size_t offset)
 {
     for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+        const struct distance at = {offset + f->offset, offset + f->other_offset};
         if (f->type == FIELD_FIGURE)
-            *(uint64_t *)(record + f->offset) = UNKNOWN;
+            *(uint64_t *)(decoder->blank + at.member) = UNKNOWN;
         else if (f->type == FIELD_TEXT)
-            *(const char **)(record + f->offset) = "";
+            *(const char **)(decoder->blank + at.member) = "";
+        else if (f->type == FIELD_NEAR)
+            g_array_append_val(decoder->distances, at);
         else if (f->type == FIELD_RECORD)
-            begin(f->schema, record + f->offset);
+            add_defaults(decoder, f->schema, at.member);
     }
+}
+
+static struct decoder *decoder_new(const struct schema *schema)
+{
+    struct decoder *decoder = g_new0(struct decoder, 1);
+    decoder->blank = g_malloc0(schema->size_bytes);
+    decoder->distances = g_array_new(false, false, sizeof(struct distance));
+    add_defaults(decoder, schema, 0);
+    for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++)
+        decoder->by_tag[f->tag] = f;
+    return decoder;
+}
+
+static inline const struct decoder *decoder_of(const struct schema *schema)
+{
+    if (g_once_init_enter(schema->decoder))
+        g_once_init_leave(schema->decoder, decoder_new(schema));
+    return *schema->decoder;
 }
 
 /* Turns distances into values. */
-static void finish(const struct schema *schema, char *record)
+static void finish(const struct decoder *decoder, char *record)
 {
-    for (const struct field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
-        if (f->type == FIELD_NEAR)
-            *(uint64_t *)(record + f->offset) += *(uint64_t *)(record + f->other_offset);
-        else if (f->type == FIELD_RECORD)
-            finish(f->schema, record + f->offset);
+    for (guint i = 0; i < decoder->distances->len; i++) {
+        const struct distance at = g_array_index(decoder->distances, struct distance, i);
+        *(uint64_t *)(record + at.member) += *(uint64_t *)(record + at.base);
     }
 }
 
 void codec_init(const struct schema *schema, void *record)
 {
-    memset(record, 0, schema->size_bytes);
-    begin(schema, record);
-    finish(schema, record);
+    codec_decode(schema, NULL, 0, NULL, record);
 }
 
 /* A list's items lie side by side. Reads the first of them, and the rest from `in`. */
@@ -252,12 +277,13 @@ static bool get_list(const struct field *field, struct stored item, struct reade
 static bool get_fields(const struct schema *schema, struct reader in, struct arena *arena,
                        char *record)
 {
-    size_t cursor = 0;
+    const struct decoder *decoder = decoder_of(schema);
     while (in.next < in.end) {
         struct stored stored;
         if (!get_stored(&in, &stored))
             return false;
-        const struct field *field = find_field(schema, stored.key >> 1, &cursor);
+        const uint64_t tag = stored.key >> 1;
+        const struct field *field = tag <= UINT8_MAX ? decoder->by_tag[tag] : NULL;
         if (!field)
             continue;
         if (has_length(field) != (stored.bytes != NULL))
@@ -286,14 +312,14 @@ static bool get_fields(const struct schema *schema, struct reader in, struct are
 int codec_decode(const struct schema *schema, const void *bytes, size_t size_bytes,
                  struct arena *arena, void *record)
 {
-    memset(record, 0, schema->size_bytes);
-    begin(schema, record);
+    const struct decoder *decoder = decoder_of(schema);
+    memcpy(record, decoder->blank, schema->size_bytes);
     if (size_bytes > 0) {
         const struct reader in = {bytes, (const uint8_t *)bytes + size_bytes};
         if (!get_fields(schema, in, arena, record))
             return -EBADMSG;
     }
-    finish(schema, record);
+    finish(decoder, record);
     return 0;
 }
 

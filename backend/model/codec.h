@@ -38,6 +38,7 @@ struct schema {
     size_t size_bytes;
     const struct field *fields;
     size_t n_fields;
+    struct decoder **decoder; /* made at the first use, and kept for good */
 };
 
 /* clang-format off */
@@ -56,7 +57,9 @@ struct schema {
     CODEC_FIELD(tag, FIELD_LIST, type, member, offsetof(type, n_##member), &(schema))
 #define CODEC_TEXTS(tag, type, member) \
     CODEC_FIELD(tag, FIELD_TEXTS, type, member, offsetof(type, n_##member), NULL)
-#define CODEC_SCHEMA(type, fields) {sizeof(type), fields, G_N_ELEMENTS(fields)}
+/* At file scope only. */
+#define CODEC_SCHEMA(type, fields) \
+    {sizeof(type), fields, G_N_ELEMENTS(fields), (struct decoder *[1]){0}}
 /* clang-format on */
 
 /* Gives every field its default: zero, "" or UNKNOWN. Start each new record with this. */

@@ -20,8 +20,8 @@ static bool fits(const struct run *run)
         if (tres->others[i].count > UINT32_MAX || strpbrk(tres->others[i].name, ",="))
             return false;
     return (tres->cpus | tres->mem_mib | tres->billing) <= UINT32_MAX &&
-           (tres->nodes | tres_gpus(tres)) <= UINT16_MAX && fits_time(run->submit) && fits_time(run->start) &&
-           fits_time(run->end) && run->limit_min <= UINT32_MAX / MINUTE_S;
+           (tres->nodes | tres_gpus(tres)) <= UINT16_MAX && fits_time(run->submit) &&
+           fits_time(run->start) && fits_time(run->end) && run->limit_min <= UINT32_MAX / MINUTE_S;
 }
 
 static uint32_t label_other_tres(const struct tres *tres, label_maker *label, void *data)

@@ -16,7 +16,7 @@ enum summary_flag {
     SUMMARY_PLAIN = 1 << 0, /* one finished run, whose figures are all here; else read the job */
     SUMMARY_SUPERSEDED = 1 << 1,
     SUMMARY_UNEVEN = 1 << 2, /* as in struct flat_energy */
-    SUMMARY_MOVED = 1 << 7, /* an earlier run had another partition or QOS */
+    SUMMARY_MOVED = 1 << 7,  /* an earlier run had another partition or QOS */
 };
 
 /* Times are unsigned 32-bit seconds since the epoch. "Label" is a text's number in the store. */
@@ -46,7 +46,7 @@ struct summary {
     uint32_t mem_mib;
     uint32_t billing;
     uint16_t nodes;
-    uint16_t other_tres; /* label: "gres/gpu=1,gres/gpu:a100=1" */
+    uint16_t other_tres;     /* label: "gres/gpu=1,gres/gpu:a100=1" */
     uint64_t mem_peak_bytes; /* figure */
 
     /* Short figures. A job that overflows one holds so much of a cluster that there can be few. */

@@ -56,24 +56,25 @@ static struct tenure summary_tenure(const struct summary *summary)
 }
 
 /* Ratios with the percentages of run_efficiency(). */
-static struct efficiency summary_efficiency(const struct summary *summary)
+static void read_efficiency(const struct summary *summary, struct efficiency *efficiency)
 {
     const uint64_t elapsed_s = tenure_active_s(summary_tenure(summary), ALL_TIME);
-    return (struct efficiency){
-        .cpu_s = {long_figure(summary->cpu_used_s), elapsed_s * MAX(summary->cpus, 1)},
-        .mem_bytes = {summary->mem_peak_bytes, (uint64_t)summary->mem_mib << 20},
-        .time_s = {summary->start ? elapsed_s : UNKNOWN, summary->limit_s},
-        .gpu_ms = {long_figure(summary->gpu_busy_ms), long_figure(summary->gpu_sampled_ms)},
-        .gpus_idle = UNKNOWN,
-    };
+    efficiency->cpu_s =
+        (struct ratio){long_figure(summary->cpu_used_s), elapsed_s * MAX(summary->cpus, 1)};
+    efficiency->mem_bytes =
+        (struct ratio){summary->mem_peak_bytes, (uint64_t)summary->mem_mib << 20};
+    efficiency->time_s = (struct ratio){summary->start ? elapsed_s : UNKNOWN, summary->limit_s};
+    efficiency->gpu_ms =
+        (struct ratio){long_figure(summary->gpu_busy_ms), long_figure(summary->gpu_sampled_ms)};
+    efficiency->gpus_idle = UNKNOWN;
+    efficiency->cpu_impossible = efficiency->cpu_sampled = efficiency->mem_sampled = false;
 }
 
 /* Whether the job's time lies within the period, and within one slot. */
 static bool is_uncut(struct facts_reader *reader, const struct summary *summary)
 {
-    const uint32_t slot = timeline_slot(reader->timeline, summary->start);
-    const struct period whole =
-        period_intersect(reader->period, timeline_period(reader->timeline, slot));
+    timeline_slot(reader->timeline, summary->start);
+    const struct period whole = period_intersect(reader->period, reader->timeline->last_period);
     return period_contains(whole, summary->start) && summary->end <= whole.to;
 }
 
@@ -110,7 +111,7 @@ static void read_summary(struct facts_reader *reader, const struct summary *summ
     facts->holdings = &reader->holding;
     facts->n_holdings = 1;
     facts->n_columns = others->n_counts > 0 ? reader->columns->n_names : COLUMN_FIXED_COUNT;
-    facts->efficiency = summary_efficiency(summary);
+    read_efficiency(summary, &facts->efficiency);
     facts->job = NULL;
     facts->flat = (struct flat_energy){
         .method = summary->energy_method,
@@ -192,23 +193,27 @@ int facts_read(struct facts_reader *reader, const struct summary *summary, struc
     return 0;
 }
 
-struct energy facts_energy(const struct facts_reader *reader, const struct facts *facts,
-                           struct period period)
+void facts_spending(const struct facts_reader *reader, const struct facts *facts,
+                    struct period period, struct spending *ret_spending)
 {
-    if (facts->job)
-        return job_energy(facts->job, reader->site, period, reader->as_of);
-    return flat_energy_clip(&facts->flat, facts->holdings->tenure.held, reader->site, period);
+    if (!facts->job) {
+        flat_energy_clip(&facts->flat, facts->holdings->tenure.held, reader->site, period,
+                         ret_spending);
+        return;
+    }
+    const struct energy energy = job_energy(facts->job, reader->site, period, reader->as_of);
+    *ret_spending = (struct spending){.method = energy.method, .co2_g = energy.co2_g};
+    memcpy(ret_spending->joules, energy.joules, sizeof energy.joules);
 }
 
 void holding_add_seconds(const struct holding *holding, struct period period, struct arena *arena,
                          struct tres_seconds *sum)
 {
     const uint64_t held_s = tenure_held_s(holding->tenure, period);
-    const uint64_t active_s =
-        holding->tenure.suspended_s > 0 ? tenure_active_s(holding->tenure, period) : held_s;
-    for (uint32_t i = 0; i < COLUMN_FIXED_COUNT; i++)
-        tres_seconds_add(sum, arena, i,
-                         (int64_t)(holding->fixed[i] * (i == COLUMN_CPU ? active_s : held_s)));
+    const uint64_t active_s = tenure_active_s(holding->tenure, period);
+    tres_seconds_add(sum, arena, COLUMN_CPU, (int64_t)(holding->fixed[COLUMN_CPU] * active_s));
+    for (uint32_t i = COLUMN_CPU + 1; i < COLUMN_FIXED_COUNT; i++)
+        tres_seconds_add(sum, arena, i, (int64_t)(holding->fixed[i] * held_s));
     for (uint32_t i = 0; i < holding->n_others; i++)
         tres_seconds_add(sum, arena, holding->others[i].column,
                          (int64_t)(holding->others[i].count * held_s));

@@ -54,8 +54,8 @@ void facts_reader_clear(struct facts_reader *reader);
 /* -EBADMSG for a damaged record; -ERANGE for an allocation that no machine could hold. */
 int facts_read(struct facts_reader *reader, const struct summary *summary, struct facts *ret_facts);
 
-struct energy facts_energy(const struct facts_reader *reader, const struct facts *facts,
-                           struct period period);
+void facts_spending(const struct facts_reader *reader, const struct facts *facts,
+                    struct period period, struct spending *ret_spending);
 
 /* Adds count times time: less the suspension for CPUs alone, as Slurm's rollup does. */
 void holding_add_seconds(const struct holding *holding, struct period period, struct arena *arena,

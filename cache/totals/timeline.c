@@ -40,7 +40,7 @@ static int64_t start_of(struct timeline *timeline, uint32_t slot)
 struct timeline timeline_new(GTimeZone *zone, enum timeline_unit unit)
 {
     const uint32_t n_slots = (uint32_t)(UINT32_MAX / mean_length_s(unit)) + 1;
-    return (struct timeline){zone, unit, n_slots, g_new0(int64_t, n_slots + 1)};
+    return (struct timeline){zone, unit, n_slots, .starts = g_new0(int64_t, n_slots + 1)};
 }
 
 void timeline_clear(struct timeline *timeline)
@@ -48,7 +48,7 @@ void timeline_clear(struct timeline *timeline)
     g_clear_pointer(&timeline->starts, g_free);
 }
 
-uint32_t timeline_slot(struct timeline *timeline, int64_t time)
+void timeline_seek(struct timeline *timeline, int64_t time)
 {
     time = CLAMP(time, 0, (int64_t)UINT32_MAX);
     uint32_t slot = (uint32_t)time / (uint32_t)mean_length_s(timeline->unit);
@@ -56,7 +56,8 @@ uint32_t timeline_slot(struct timeline *timeline, int64_t time)
         slot--;
     while (time >= start_of(timeline, slot + 1))
         slot++;
-    return slot;
+    timeline->last_slot = slot;
+    timeline->last_period = timeline_period(timeline, slot);
 }
 
 struct period timeline_period(struct timeline *timeline, uint32_t slot)

@@ -34,6 +34,7 @@ typedef struct scan {
     uint32_t end_owner_slot;
 
     struct usage job;         /* the job at hand */
+    struct spending spending; /* and its energy */
     struct tres_seconds room; /* for its TRES; most jobs need only the first few columns */
 } Scan;
 
@@ -136,8 +137,8 @@ static struct usage *slot_row(struct scan *scan, uint32_t slot)
     return scan->slots[slot];
 }
 
-/* Makes `scan->job` the job's part of a period, and returns the energy of that part. */
-static struct energy clip_job(struct scan *scan, const struct facts *facts, struct period period)
+/* Makes `scan->job` and `scan->spending` the job's part of a period. */
+static void clip_job(struct scan *scan, const struct facts *facts, struct period period)
 {
     const struct config *config = scan->request->site->config;
     struct tres_seconds *tres = &scan->job.tres;
@@ -157,21 +158,20 @@ static struct energy clip_job(struct scan *scan, const struct facts *facts, stru
             cost += tenure_cost(holding->tenure, holding->fixed[COLUMN_BILLING], period, config);
     }
 
-    const struct energy energy = facts_energy(&scan->reader, facts, period);
+    facts_spending(&scan->reader, facts, period, &scan->spending);
     scan->job.amounts = (struct amounts){
         .jobs = 1,
         .cpu_s = (uint64_t)tres->columns[COLUMN_CPU],
         .gpu_s = gpu_s,
         .billing_s = (uint64_t)tres->columns[COLUMN_BILLING],
-        .energy_j = energy.joules[LEVEL_NODE],
+        .energy_j = scan->spending.joules[LEVEL_NODE],
         .cost = cost,
-        .co2_g = energy.co2_g,
+        .co2_g = scan->spending.co2_g,
         .unpriced_jobs = (bool)isnan(cost),
     };
-    return energy;
 }
 
-static void add_job_to(struct scan *scan, struct usage *row)
+static inline void add_job_to(struct scan *scan, struct usage *row)
 {
     amounts_add(&row->amounts, &scan->job.amounts);
     tres_seconds_add_all(&row->tres, scan->arena, &scan->job.tres);
@@ -208,7 +208,7 @@ static void count_by_slot(struct scan *scan, const struct facts *facts, struct p
     const struct period period = scan->totals->period;
     life = period_intersect(life, period);
     const uint32_t first = timeline_slot(&scan->timeline, life.from);
-    if (life.to <= timeline_period(&scan->timeline, first).to) {
+    if (life.to <= scan->timeline.last_period.to) {
         add_job_to_slot(scan, first);
         return;
     }
@@ -219,7 +219,7 @@ static void count_by_slot(struct scan *scan, const struct facts *facts, struct p
     }
 }
 
-static void count_energy(struct totals *totals, const struct energy *energy)
+static void count_energy(struct totals *totals, const struct spending *energy)
 {
     totals->jobs_by_method[energy->method]++;
     if (!isnan(energy->co2_g))
@@ -231,8 +231,8 @@ static void count_energy(struct totals *totals, const struct energy *energy)
 }
 
 /* Returns the part that was used; 1 if that is unknown, so that it never looks like waste. */
-static double count_ratio(struct scan *scan, enum resource resource, struct ratio ratio,
-                          double weight)
+static inline double count_ratio(struct scan *scan, enum resource resource, struct ratio ratio,
+                                 double weight)
 {
     if (!known(ratio.used) || !known(ratio.held) || ratio.held == 0)
         return 1;
@@ -306,12 +306,12 @@ static int count_job(void *data, const struct match *match)
         begin_owner(scan, match);
     }
 
-    const struct energy energy = clip_job(scan, &facts, totals->period);
+    clip_job(scan, &facts, totals->period);
+    count_energy(totals, &scan->spending);
     add_job_to(scan, &scan->owner->usage);
     add_job_to(scan, partition_row(scan, summary->partition));
     add_job_to(scan, size_row(scan, &facts));
     count_by_slot(scan, &facts, lifetime(scan, summary, &facts));
-    count_energy(totals, &energy);
     count_times(totals, summary, scan->request->as_of);
     if (summary->end != 0 && period_contains(totals->period, summary->end))
         count_efficiency(scan, summary, &facts);

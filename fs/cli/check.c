@@ -81,7 +81,7 @@ static const char *difference(const struct run *cached, const struct run *theirs
         expected.n_steps = cached->n_steps;
     }
     for (size_t i = 0; i < run_schema.n_fields; i++) {
-        const struct schema one = {run_schema.size_bytes, &run_schema.fields[i], 1};
+        const struct schema one = {run_schema.size_bytes, &run_schema.fields[i], 1, NULL};
         if (!codec_equal(&one, cached, &expected))
             return part_name(one.fields);
     }

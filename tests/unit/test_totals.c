@@ -36,9 +36,34 @@ static void add_samples(struct world *world, struct run *run, uint64_t gpu_perce
     };
 }
 
+#define below(limit) ((uint32_t)g_rand_int_range(rand, 0, (int32_t)(limit)))
+
+/* Every hour draws another power, and some meters, figures and samples are missing. */
+static void add_random_samples(struct world *world, struct run *run, GRand *rand)
+{
+    add_samples(world, run, below(100));
+    struct measured *measured = &run->measured;
+    const int64_t first = measured->hours->start - (below(20) ? 0 : HOUR_S);
+    const bool has_cpu_meter = below(4);
+    measured->n_hours = (uint32_t)MIN((run->end - first) / HOUR_S + 1, 50);
+    measured->hours = arena_new(&world->arena, struct measured_hour, measured->n_hours);
+    for (uint32_t i = 0; i < measured->n_hours; i++)
+        measured->hours[i] = (struct measured_hour){
+            .start = first + i * HOUR_S,
+            .cpu_j = has_cpu_meter ? below(500000) : UNKNOWN,
+            .gpu_j = run->allocated.n_others > 0 ? below(900000) : 0,
+            .node_j = below(20) ? (uint64_t)below(1000) << below(24) : UNKNOWN,
+        };
+    if (below(8) == 0)
+        measured->covered_node_s = measured->metered_node_s /= 2;
+    if (below(2)) {
+        measured->cpu_used_us = measured->covered_node_s * below(G_USEC_PER_SEC);
+        measured->mem_peak_bytes = below(1 << 30);
+    }
+}
+
 static struct run random_run(struct world *world, GRand *rand)
 {
-#define below(limit) ((uint32_t)g_rand_int_range(rand, 0, (int32_t)(limit)))
     /* Whole hours make jobs begin and end exactly on the bounds of days. */
     const int64_t grain_s = below(3) ? 1 : HOUR_S;
     const int64_t start = MARCH - 9 * DAY_S + below(50 * DAY_S) / grain_s * grain_s;
@@ -73,10 +98,10 @@ static struct run random_run(struct world *world, GRand *rand)
         run.association = 0;
         break;
     case 4:
-        add_samples(world, &run, below(100));
-        break;
-    case 5:
         run.end = start - below(5);
+        break;
+    case 5 ... 10:
+        add_random_samples(world, &run, rand);
         break;
     default:
         break;
@@ -232,13 +257,13 @@ static void accounts_are_summed_by_branch(void **state)
     }
 }
 
-static void summaries_give_what_records_give(void **state)
+static void assert_both_paths_agree(void **state, enum timeline_unit unit)
 {
-    put_random_jobs(*state, 1);
     const char *const paths[] = {"all", "all/2025-03", "users/ana/2025-03-10T07:13..2025-04-02"};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         g_autoptr(Query) query = query_at(paths[i]);
         struct totals_request request = request_of(*state, query);
+        request.unit = unit;
         g_autoptr(Totals) quick = compute(*state, &request);
         request.distrusts_summaries = true;
         g_autoptr(Totals) slow = compute(*state, &request);
@@ -258,7 +283,62 @@ static void summaries_give_what_records_give(void **state)
                              tres_seconds_get(&slow->all.tres, column));
         for (uint32_t rank = 0; rank < WASTEFUL_JOBS; rank++)
             assert_same(wasteful.heap[rank].number);
+        assert_same(slots.n_rows);
+        for (uint32_t slot = 0; slot < slow->slots.n_rows; slot++)
+            assert_same(slots.rows[slot]->amounts);
     }
+}
+
+static void reconfigure(struct world *world, const char *text)
+{
+    const char *path = arena_printf(&world->arena, "%s/acctfs.conf", world->folder);
+    assert_true(g_file_set_contents(path, text, -1, NULL));
+    struct config *config;
+    struct carbon *carbon;
+    assert_int_equal(config_load(path, (const char *const[]){NULL}, &config, NULL), 0);
+    assert_int_equal(carbon_load(config, world->site.zone, &carbon, NULL), 0);
+    config_unref((struct config *)world->site.config);
+    carbon_unref((struct carbon *)world->site.carbon);
+    world->site.config = config;
+    world->site.carbon = carbon;
+}
+
+static void summaries_give_what_records_give(void **state)
+{
+    struct world *world = *state;
+    put_random_jobs(world, 1);
+    assert_both_paths_agree(state, TIMELINE_MONTHS);
+    assert_both_paths_agree(state, TIMELINE_DAYS);
+
+    g_autoptr(GString) readings = g_string_new("time,g_per_kwh\n");
+    for (int64_t time = MARCH - 20 * DAY_S; time < NOW; time += HOUR_S)
+        g_string_append_printf(readings, "%lld,%d\n", (long long)time, (int)(50 + time % 397));
+    const char *path = arena_printf(&world->arena, "%s/carbon.csv", world->folder);
+    assert_true(g_file_set_contents(path, readings->str, -1, NULL));
+    reconfigure(world, arena_printf(&world->arena, "price = 0.02\npue = 1.4\ncarbon = %s\n", path));
+    assert_both_paths_agree(state, TIMELINE_MONTHS);
+}
+
+static int count_plain(void *count, const struct match *match)
+{
+    *(uint32_t *)count += (match->summary->flags & SUMMARY_PLAIN) != 0;
+    return 0;
+}
+
+static void a_sampled_job_needs_only_its_summary(void **state)
+{
+    struct world *world = *state;
+    struct run run = new_run(world, 1, 4, MARCH, MARCH + 3 * HOUR_S);
+    give(&run, two_a100, 2);
+    add_samples(world, &run, 50);
+    put_runs(world, &run, 1);
+
+    g_autoptr(Query) query = query_at("all");
+    g_autoptr(Txn) txn = NULL;
+    uint32_t n_plain = 0;
+    assert_int_equal(store_read(world->store, &txn), 0);
+    assert_int_equal(query_scan(query, txn, &world->site, NOW, count_plain, &n_plain), 0);
+    assert_int_equal(n_plain, 1);
 }
 
 static void days_add_up_to_the_month(void **state)
@@ -356,6 +436,7 @@ int main(void)
         world_test(an_impossible_job_is_left_out),
         world_test(accounts_are_summed_by_branch),
         world_test(summaries_give_what_records_give),
+        world_test(a_sampled_job_needs_only_its_summary),
         world_test(days_add_up_to_the_month),
         world_test(every_table_adds_up),
         cmocka_unit_test(a_ranking_keeps_the_best),
