@@ -58,6 +58,10 @@ subdir('backend')
 subdir('cache')
 subdir('fs')
 
+if get_option('b_sanitize') == 'thread'
+  subdir('tests/tsan')
+endif
+
 # The three layers. Each sees only the libraries of those below it, and its own.
 below = []
 layers = {}
