@@ -2,6 +2,7 @@
 #include "backend/slurm/fetch/fetch.h"
 #include "backend/slurm/parse.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,17 +119,6 @@ static void step_from_row(const slurmdb_step_rec_t *row, struct step *step)
     read_usage(row, step);
 }
 
-static int by_start_and_id(const void *first, const void *second)
-{
-    const struct step *a = first;
-    const struct step *b = second;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
-    return (a->het_component > b->het_component) - (a->het_component < b->het_component);
-}
-
 static void read_steps(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
 {
     run->n_steps = row->steps ? (uint32_t)slurm_list_count(row->steps) : 0;
@@ -138,7 +128,16 @@ static void read_steps(const slurmdb_job_rec_t *row, struct arena *arena, struct
     run->steps = arena_new(arena, struct step, run->n_steps);
     for (uint32_t i = 0; i < run->n_steps; i++)
         step_from_row(rows[i], &run->steps[i]);
-    qsort(run->steps, run->n_steps, sizeof(struct step), by_start_and_id);
+    qsort(run->steps, run->n_steps, sizeof(struct step), step_order);
+}
+
+/* Where a step reaches slurmdbd before its job, the job's row has an association but uid 0. */
+static uint32_t owner_uid(const slurmdb_job_rec_t *row)
+{
+    if (row->uid != 0 || !row->user || g_str_equal(row->user, "root"))
+        return row->uid;
+    const struct passwd *user = getpwnam(row->user);
+    return user ? user->pw_uid : 0;
 }
 
 static void read_identity(const slurmdb_job_rec_t *row, struct arena *arena, struct run *run)
@@ -156,7 +155,7 @@ static void read_identity(const slurmdb_job_rec_t *row, struct arena *arena, str
     run->het_id = count_of(row->het_job_id);
     run->het_offset = run->het_id != 0 ? count_of(row->het_job_offset) : 0;
 
-    run->uid = row->uid;
+    run->uid = owner_uid(row);
     run->gid = row->gid;
     run->association = row->associd;
     run->user = row->user && *row->user ? row->user : user_name(row->uid);
