@@ -194,10 +194,13 @@ static struct period lifetime(const struct scan *scan, const struct summary *sum
 {
     const int64_t end = summary->end ? summary->end : scan->request->as_of;
     struct period life = {summary->submit, MAX(end, summary->submit) + 1};
+    if (summary->end != 0)
+        life.from = MIN(life.from, summary->end);
     for (uint32_t i = 0; i < facts->n_holdings; i++) {
         const struct period held = facts->holdings[i].tenure.held;
-        if (held.to > held.from)
-            life = (struct period){MIN(life.from, held.from), MAX(life.to, held.to)};
+        const int64_t to = MAX(held.to, held.from + 1);
+        if (held.from != 0)
+            life = (struct period){MIN(life.from, held.from), MAX(life.to, to)};
     }
     return life;
 }
