@@ -104,7 +104,8 @@ struct fuse_entry_param describe_directory(const struct request *request, const 
         mtime_us = place->jobs_changed_us;
         announced = always_polls && node.version == request->site->figures_version;
         if (query_follows_clock(place->view, request->site, request->now)) {
-            mtime_us = MAX(mtime_us, request->now * G_USEC_PER_SEC);
+            /* Never the time that it will have once it stops following the clock. */
+            mtime_us = MAX(mtime_us + 1, request->now * G_USEC_PER_SEC);
             announced = false;
         }
         break;

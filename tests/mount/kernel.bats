@@ -98,6 +98,9 @@ grep_costs_under() {
     wait_job 901 RUNNING
     begins=$((EPOCHSECONDS + 2))
     shows_it() { assert_equal "$(bounded ls "$MNT/all/job=901/@$begins../jobs")" 901; }
+    has_begun() { ((EPOCHSECONDS > begins)); }
+    bounded ls "$MNT/all/job=901/@$begins../jobs"
+    wait_until has_begun
     wait_until 10 shows_it
 }
 
