@@ -134,9 +134,10 @@ int cache_reconfigure(struct cache *cache, const struct config *config, GError *
     const int r = sites_take_config(cache, config, error);
     if (r < 0)
         return r;
-    HOLD_LOCK(cache);
+    /* It waits for the follower's commit, which needs the lock. Only this thread replaces it. */
     if (cache->follower)
         follower_reconfigure(cache->follower, config);
+    HOLD_LOCK(cache);
     for (enum lane_id id = 0; id < LANE_COUNT; id++)
         lane_wake(cache, id);
     return 0;

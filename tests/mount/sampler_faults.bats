@@ -79,6 +79,21 @@ unbroken_until() {
     node_energy_true c1 ".to >= $3 and ((.metered_s - $1) - (.to - $2) | fabs) < 1.5"
 }
 
+@test "reloads that restart the following of the spool do not stop the mount" {
+    local conf=$BATS_TEST_TMPDIR/acctfs.conf round MNT=$CLUSTER_DIR/reloaded CACHE=$CACHE-reloaded
+    touch "$conf"
+    mount_acctfs -c "$conf" -o "spool_dir=$SPOOL"
+    wait_job "$JOB" RUNNING
+    for ((round = 0; round < 60; round++)); do
+        printf '[sampler]\nkeep_days = %d\n' $((10 + round)) >"$conf.new"
+        mv "$conf.new" "$conf"
+        kill -HUP "$(acctfs_pid)"
+        bounded cat "$MNT/status" "$MNT/all/jobs/$JOB/nodes" >/dev/null
+    done
+    wait_until json_true "$MNT/all/jobs/$JOB/job.json" '.per_node[0].covered_s > 0'
+    unmount_acctfs
+}
+
 @test "a full or hung spool stops neither sampling nor the mount, and loses nothing" {
     local frozen=$CLUSTER_DIR/frozen metered_s to
     expect_diagnostic 'spool.*(No space left|No such file|no answer)'
