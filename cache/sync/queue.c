@@ -28,8 +28,14 @@ struct roll_call {
     GHashTable *present;
     bool history_complete;
     uint32_t last_refreshed;
-    GArray *absent;    /* struct run_ref */
-    GArray *refreshed; /* likewise */
+    GArray *absent;  /* struct run_ref */
+    GArray *waiting; /* struct turn */
+};
+
+/* Steps come and go while the row stays the same, so running jobs take turns, by their numbers. */
+struct turn {
+    uint32_t number;
+    struct run_ref ref;
 };
 
 static int call_job(void *data, uint32_t number)
@@ -48,14 +54,34 @@ static int call_job(void *data, uint32_t number)
              */
             if (call->history_complete || run->array_n_tasks == 0)
                 g_array_append_val(call->absent, ref);
-        } else if (run->start != 0 && number > call->last_refreshed &&
-                   call->refreshed->len < MAX_SELECTORS) {
-            /* Steps come and go while the row stays the same, so running jobs take turns. */
-            g_array_append_val(call->refreshed, ref);
-            call->last_refreshed = number;
+        } else if (run->start != 0 && number > call->last_refreshed) {
+            const struct turn turn = {number, ref};
+            g_array_append_val(call->waiting, turn);
         }
     }
     return 0;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const struct turn *a = left;
+    const struct turn *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/* The runs whose turn it is. */
+static GArray *take_turns(struct queue *queue, GArray *waiting)
+{
+    GArray *refs = g_array_new(false, false, sizeof(struct run_ref));
+    g_array_sort(waiting, by_number);
+    for (uint32_t i = 0; i < MIN(waiting->len, MAX_SELECTORS); i++) {
+        const struct turn *turn = &g_array_index(waiting, struct turn, i);
+        g_array_append_vals(refs, &turn->ref, 1);
+        queue->last_refreshed = turn->number;
+    }
+    if (refs->len == waiting->len)
+        queue->last_refreshed = 0;
+    return refs;
 }
 
 /* Ends it as `sacctmgr show runawayjobs` would. If the row returns, it replaces this. */
@@ -120,15 +146,15 @@ static int poll_queue(struct sync_lane *lane, struct queue *queue, GError **erro
         return r;
 
     g_autoptr(GArray) absent = g_array_new(false, false, sizeof(struct run_ref));
-    g_autoptr(GArray) refreshed = g_array_new(false, false, sizeof(struct run_ref));
+    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(struct turn));
     struct roll_call call = {
-        NULL,   present,  cache_progress(lane->cache).complete, queue->last_refreshed,
-        absent, refreshed};
+        NULL,   present, cache_progress(lane->cache).complete, queue->last_refreshed,
+        absent, waiting};
     r = store_read(lane->cache->store, &call.txn) ?: store_each_active(call.txn, call_job, &call);
     txn_abort(call.txn);
     if (r < 0)
         return failure(error, -r, "cannot read the cache: %s", g_strerror(-r));
-    queue->last_refreshed = refreshed->len == MAX_SELECTORS ? call.last_refreshed : 0;
+    g_autoptr(GArray) refreshed = take_turns(queue, waiting);
     return follow_absent(lane, queue, absent, error) ?: ingest_again(lane, refreshed, NULL, error);
 }
 

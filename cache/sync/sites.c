@@ -1,5 +1,7 @@
 #include "cache/sync/sites.h"
 
+#include "backend/model/zone.h"
+
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -104,10 +106,7 @@ static bool zones_agree(GTimeZone *a, GTimeZone *b)
 {
     const int64_t times[] = {wall_now(), wall_now() - 182 * (int64_t)DAY_S};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
-        if (g_time_zone_get_offset(a,
-                                   g_time_zone_find_interval(a, G_TIME_TYPE_UNIVERSAL, times[i])) !=
-            g_time_zone_get_offset(b,
-                                   g_time_zone_find_interval(b, G_TIME_TYPE_UNIVERSAL, times[i])))
+        if (zone_offset_s(a, times[i]) != zone_offset_s(b, times[i]))
             return false;
     return strcmp(g_time_zone_get_identifier(a), g_time_zone_get_identifier(b)) == 0;
 }
@@ -156,6 +155,20 @@ static bool has_moved_account(const struct directory *before, const struct direc
     return false;
 }
 
+/* Its first job can be stored before its parent is known, whose views then missed that job. */
+static bool has_new_account_with_jobs(struct store *store, const struct directory *before,
+                                      const struct directory *after)
+{
+    g_autoptr(Txn) txn = NULL;
+    if (store_read(store, &txn) < 0)
+        return true;
+    for (uint32_t i = 0; i < after->n_accounts; i++)
+        if (!directory_has_account(before, after->accounts[i]) &&
+            store_has_owner(txn, OWNER_ACCOUNT, after->accounts[i]))
+            return true;
+    return false;
+}
+
 int sites_take_people(struct cache *cache, const struct directory *from_dbd, GError **error)
 {
     HOLD_PUBLISHING(cache);
@@ -170,7 +183,9 @@ int sites_take_people(struct cache *cache, const struct directory *from_dbd, GEr
     directory.ctld_privacy = kept->ctld_privacy;
     directory.private_nodes = kept->private_nodes;
     directory.private_partitions = kept->private_partitions;
-    return publish_directory(cache, before, &directory, has_moved_account(kept, &directory), error);
+    const bool changes_views = has_moved_account(kept, &directory) ||
+                               has_new_account_with_jobs(cache->store, kept, &directory);
+    return publish_directory(cache, before, &directory, changes_views, error);
 }
 
 /* A copy that may be changed and sorted, with room for more weights and groups. */

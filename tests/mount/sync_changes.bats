@@ -67,6 +67,30 @@ sreport_matches() {
     wait_until job_is 930 '.state == "COMPLETED" and .billing_s == 60'
 }
 
+@test "every running job gets its new steps, whichever owner's is older" {
+    local id user=(ana otto cleo ana)
+    for id in 0 1 2 3; do
+        insert_job id_job=92$id "user=${user[id]}" state=RUNNING time_start='1 hour ago' time_end=0
+        wait_job 92$id RUNNING
+    done
+    sql "insert into sol_step_table (job_db_inx, id_step, nodelist, nodes_alloc, state, step_name,
+            task_cnt, time_start)
+        select job_db_inx, 0, 'c1', 1, 1, 'later', 1, time_start + 1
+        from sol_job_table where id_job between 920 and 923"
+    for id in 920 921 922 923; do
+        wait_until job_is $id '[.steps[].name] == ["later"]'
+    done
+    sql "update sol_job_table set state = 3, time_end = time_start + 9 where id_job between 920 and 923"
+}
+
+@test "a new account's first job reaches the listing of the account above" {
+    is_listed accounts/chem 901
+    sacctmgr -i add account newest parent=chem
+    sacctmgr -i add user ben account=newest
+    insert_job id_job=930 user=ben account=newest time_start='1 minute ago' time_end=now
+    wait_until is_listed accounts/chem 930
+}
+
 @test "a moved account takes its jobs along" {
     is_listed accounts/chem 901
     bounded cat "$MNT/accounts/chem/jobs/901/billing"
