@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <xxhash.h>
 
 enum {
     SLOTS = 1 << PLACE_BITS
@@ -25,13 +24,24 @@ struct places {
     void *evict_data;
 };
 
+/* Readers choose paths, and renderings are shared by this hash, so none must find a collision. */
+static uint64_t hash_path(const char *path)
+{
+    uint64_t digest[4];
+    size_t digest_bytes = sizeof(digest);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const uint8_t *)path, -1);
+    g_checksum_get_digest(checksum, (uint8_t *)digest, &digest_bytes);
+    return digest[0];
+}
+
 struct place *place_new(const struct entry *entry, const char *path, const struct query *view)
 {
     struct place *place = g_atomic_rc_box_new0(struct place);
     place->entry = entry;
     place->path = g_strdup(path);
     place->name = *path ? strrchr(place->path, '/') + 1 : place->path;
-    place->path_hash = XXH3_64bits(path, strlen(path));
+    place->path_hash = hash_path(path);
     place->view = view ? query_ref(view) : NULL;
     place->jobs_uid = UNKNOWN;
     mark_changed(&place->jobs_changed_us);
