@@ -8,7 +8,8 @@ static const struct {
     uint64_t overhead_bytes;
 } shelves[SHELF_COUNT] = {
     [SHELF_STEADY] = {8 * MIB, 256},
-    [SHELF_MEMORY] = {40 * MIB, 256},
+    [SHELF_MEMORY] = {32 * MIB, 256},
+    [SHELF_LISTINGS] = {40 * MIB, 256},
     [SHELF_DISK] = {2 * CONTENT_MAX_BYTES, 32 * MIB},
 };
 

@@ -10,9 +10,10 @@
 #include <stdint.h>
 
 enum shelf {
-    SHELF_STEADY, /* files of finished jobs, which can be rendered again */
-    SHELF_MEMORY, /* everything else that is small, and listings */
-    SHELF_DISK,   /* mapped, from unlinked files */
+    SHELF_STEADY,   /* files of finished jobs, which can be rendered again */
+    SHELF_MEMORY,   /* everything else that is small */
+    SHELF_LISTINGS, /* apart, since one can be larger than a shelf */
+    SHELF_DISK,     /* mapped, from unlinked files */
     SHELF_COUNT,
 };
 

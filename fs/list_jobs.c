@@ -150,7 +150,7 @@ int handle_list_jobs(struct request *request)
         return request_move(request, LANE_SCAN);
 
     content_clear(&listing);
-    listing = (struct content){.hash = hash, .mtime_us = changed_us, .shelf = SHELF_MEMORY};
+    listing = (struct content){.hash = hash, .mtime_us = changed_us, .shelf = SHELF_LISTINGS};
     const int r = gather_jobs(request, &listing.bytes);
     if (r < 0)
         return r;

@@ -53,3 +53,23 @@ setup_file() {
     kill_daemon asker
     assert_equal "$(daemon_log asker)" ''
 }
+
+@test "an array of 100,000 tasks is mirrored, named and totalled" {
+    insert_job id_job=500000 id_array_job=500000 id_array_task=0 user=otto \
+        time_start=2024-01-01T10:00 time_end=2024-01-01T10:01 tres_alloc=cpu=2,mem=1,node=1,billing=3
+    sql "create temporary table task select * from sol_job_table where id_job = 500000;
+        alter table task drop job_db_inx, drop id_job, drop id_array_task;
+        set @columns = (select group_concat('\`', column_name, '\`' order by ordinal_position)
+            from information_schema.columns where table_name = 'sol_job_table'
+            and column_name not in ('job_db_inx', 'id_job', 'id_array_task'));
+        execute immediate concat('insert into sol_job_table (id_job, id_array_task, ', @columns,
+            ') select 500000 + seq, seq, task.* from task, seq_1_to_99999')"
+    unmount_acctfs
+    CACHE=$CACHE-array mount_acctfs
+    local view=$MNT/users/otto/array=500000
+    wait_until 300 json_true "$view/usage.json" '.jobs == 100000'
+    assert_equal "$(json "$view/usage.json" '.tres_seconds | [.cpu, .billing]')" '[12000000,18000000]'
+    assert_equal "$(bounded ls "$view/jobs" | wc -l)" 100000
+    assert_equal "$(field "$view/jobs/500000_99999/billing" Charge)" '0.0500 billing-hours'
+    bounded cat "$view/eff"
+}
