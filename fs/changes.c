@@ -3,8 +3,7 @@
 #include <string.h>
 
 enum {
-    GATE_COUNT = GATE_ACCOUNT + 1,
-    MAX_ACCOUNT_DEPTH = 64
+    GATE_COUNT = GATE_ACCOUNT + 1
 };
 
 /* A view whose jobs the kernel may hold. */

@@ -5,11 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Ends a walk up the accounts, should their parents form a ring. */
-enum {
-    MAX_ACCOUNT_DEPTH = 256
-};
-
 static const struct field user_fields[] = {
     CODEC_TEXT(1, struct user, name),         CODEC_FIGURE(2, struct user, uid),
     CODEC_UINT(3, struct user, is_operator),  CODEC_TEXTS(4, struct user, accounts),

@@ -4,6 +4,11 @@
 #include "backend/model/tres.h"
 #include "backend/model/unknown.h"
 
+/* Ends a walk up the accounts, should their parents form a ring. */
+enum {
+    MAX_ACCOUNT_DEPTH = 256
+};
+
 struct user {
     const char *name;
     uint64_t uid;          /* figure; unknown if this host has no such user */

@@ -107,3 +107,14 @@ static const struct field job_fields[] = {
     CODEC_LIST(4, struct job, runs, run_schema),
 };
 const struct schema job_schema = CODEC_SCHEMA(struct job, job_fields);
+
+int step_order(const void *first, const void *second)
+{
+    const struct step *a = first;
+    const struct step *b = second;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    return (a->het_component > b->het_component) - (a->het_component < b->het_component);
+}

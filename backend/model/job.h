@@ -160,3 +160,6 @@ static inline int64_t job_mtime(const struct job *job)
 {
     return job_is_active(job) ? job->changed : job_last_run(job)->end;
 }
+
+/* For qsort(): the order of a run's steps. */
+int step_order(const void *first, const void *second);

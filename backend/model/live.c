@@ -28,10 +28,8 @@ static const struct schema node_schema = CODEC_SCHEMA(struct live_node, node_fie
 static const struct field partition_fields[] = {
     CODEC_TEXT(1, struct live_partition, name),
     CODEC_TEXT(2, struct live_partition, state),
-    CODEC_UINT(3, struct live_partition, is_default),
-    CODEC_UINT(4, struct live_partition, hidden),
-    CODEC_TEXT(5, struct live_partition, nodes),
-    CODEC_RECORD(6, struct live_partition, weights, weights_schema),
+    CODEC_TEXT(3, struct live_partition, nodes),
+    CODEC_RECORD(4, struct live_partition, weights, weights_schema),
 };
 static const struct schema partition_schema = CODEC_SCHEMA(struct live_partition, partition_fields);
 

@@ -30,8 +30,6 @@ struct live_node {
 struct live_partition {
     const char *name;
     const char *state; /* "UP", "DOWN", "DRAIN" or "INACTIVE" */
-    bool is_default;
-    bool hidden;       /* or open to some groups only: sinfo does not show it to everyone */
     const char *nodes; /* a node list */
     struct weights weights;
 };

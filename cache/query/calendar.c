@@ -1,5 +1,7 @@
 #include "cache/query/calendar.h"
 
+#include "backend/model/zone.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -118,23 +120,17 @@ int period_parse(const char *text, struct period_spec *ret_spec)
     return 0;
 }
 
-static int64_t offset_at(GTimeZone *zone, int64_t time)
-{
-    return g_time_zone_get_offset(zone,
-                                  g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time));
-}
-
 int64_t instant_of_wall_time(GTimeZone *zone, int64_t wall_s)
 {
-    const int64_t before_s = offset_at(zone, wall_s - DAY_S);
-    const int64_t after_s = offset_at(zone, wall_s + DAY_S);
+    const int64_t before_s = zone_offset_s(zone, wall_s - DAY_S);
+    const int64_t after_s = zone_offset_s(zone, wall_s + DAY_S);
     int64_t early = wall_s - MAX(before_s, after_s);
     int64_t late = wall_s - MIN(before_s, after_s);
-    if (early == late || early + offset_at(zone, early) >= wall_s)
+    if (early == late || early + zone_offset_s(zone, early) >= wall_s)
         return early;
     while (late - early > 1) {
         const int64_t middle = early + (late - early) / 2;
-        if (middle + offset_at(zone, middle) >= wall_s)
+        if (middle + zone_offset_s(zone, middle) >= wall_s)
             late = middle;
         else
             early = middle;

@@ -48,15 +48,6 @@ static int by_identity(const void *left, const void *right)
     return (a->het_component > b->het_component) - (a->het_component < b->het_component);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct step *a = left;
-    const struct step *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return by_identity(a, b);
-}
-
 /* Gives `run` its own steps and those that only `stored` has, in order. */
 static void merge_steps(struct run *run, const struct run *stored, struct arena *arena)
 {
@@ -69,7 +60,7 @@ static void merge_steps(struct run *run, const struct run *stored, struct arena 
     for (uint32_t i = 0; i < n_stored; i++)
         if (!bsearch(&stored->steps[i], steps, run->n_steps, sizeof(*steps), by_identity))
             steps[count++] = stored->steps[i];
-    qsort(steps, count, sizeof(*steps), by_start);
+    qsort(steps, count, sizeof(*steps), step_order);
     run->steps = steps;
     run->n_steps = count;
 }

@@ -201,10 +201,8 @@ static void list_clusters(struct cache *cache, const struct directory *directory
                 cluster->rolled_until = extent->clusters[i].start;
         for (uint32_t i = 0; i < cache->logbook.oldest->len; i++) {
             const struct oldest *oldest = &g_array_index(cache->logbook.oldest, struct oldest, i);
-            if (strcmp(oldest->cluster, cluster->name) == 0) {
-                cluster->oldest_submit = oldest->submit;
+            if (strcmp(oldest->cluster, cluster->name) == 0)
                 cluster->oldest_end = oldest->end;
-            }
         }
     }
 }

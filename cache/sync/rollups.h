@@ -13,8 +13,7 @@ struct rolled_cluster {
     const char *name;
     /* The end of the last hour that slurmdbd is known to have rolled up; 0 if there is none. */
     int64_t rolled_until;
-    /* The earliest times among the jobs ever seen here; 0 if none. Before them lies a purge. */
-    int64_t oldest_submit;
+    /* The earliest end among the jobs ever seen here; 0 if none. Before it lies a purge. */
     int64_t oldest_end;
 };
 

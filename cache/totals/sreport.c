@@ -1,5 +1,6 @@
 #include "cache/totals/sreport.h"
 
+#include "backend/model/zone.h"
 #include "cache/totals/totals.h"
 
 #include <errno.h>
@@ -19,8 +20,7 @@ const char *cause_name(enum cause cause)
 /* slurmdbd's hours are those of the wall clock, which in some zones are not UTC's. */
 static int64_t start_of_hour(int64_t time, GTimeZone *zone)
 {
-    const int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, time);
-    const int64_t past_s = (time + g_time_zone_get_offset(zone, interval)) % HOUR_S;
+    const int64_t past_s = (time + zone_offset_s(zone, time)) % HOUR_S;
     return time - (past_s + HOUR_S) % HOUR_S;
 }
 

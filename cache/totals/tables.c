@@ -3,10 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_ACCOUNT_DEPTH = 64
-};
-
 struct usage_table usage_table_of(struct arena *arena, struct usage *const *rows, size_t n_rows)
 {
     struct usage_table table = {.rows = arena_new(arena, struct usage *, n_rows)};

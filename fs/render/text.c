@@ -147,3 +147,8 @@ void put_wrapped(GString *out, const char *label, const char *value)
     }
     put(out, rest, "\n");
 }
+
+struct word format_exact_hours(int64_t time_s)
+{
+    return format_fixed((double)time_s / HOUR_S, 4);
+}

@@ -28,9 +28,11 @@ struct word {
 /* Each gives "unknown" for UNKNOWN or NAN. */
 struct word format_count(uint64_t figure);
 struct word format_fixed(double value, int decimals); /* as "%.*f", with up to 9 decimals */
-struct word format_percent(double percent);           /* "12.55%" */
-struct word format_duration(uint64_t time_s);         /* "00:15:04", "2-03:00:00" */
-struct word format_size(uint64_t size_bytes);         /* as seff: "337.73 MB", in powers of 1024 */
+/* Hours, with as many decimals as tell one second from the next. */
+struct word format_exact_hours(int64_t time_s);
+struct word format_percent(double percent);   /* "12.55%" */
+struct word format_duration(uint64_t time_s); /* "00:15:04", "2-03:00:00" */
+struct word format_size(uint64_t size_bytes); /* as seff: "337.73 MB", in powers of 1024 */
 
 /* Without the zeros that end a fraction: "1.5", "2". */
 struct word format_trimmed(double value, int decimals);

@@ -22,11 +22,11 @@ assert_cache_is_served() {
     BOUND_S=3 bounded df "$MNT" >/dev/null
 }
 
-# A hundred readers at once, each of an id of its own, within 3 s and a little for starting them.
+# A hundred readers at once, each of an id of its own, within 3 s.
 assert_misses_are_refused() {
     local first=$((10000 + BATS_TEST_NUMBER * 1000)) errors=$BATS_TEST_TMPDIR/errors readers
     # shellcheck disable=SC2016 # cat writes its message in pieces; this makes it one line.
-    local read_one='echo "$0: $(timeout 5 cat "$0" 2>&1)"'
+    local read_one='echo "$0: $(timeout 3 cat "$0" 2>&1)"'
     seq -f "$MNT/all/jobs/%.0f/eff" $first $((first + 99)) |
         bounded xargs -P 100 -n 1 sh -c "$read_one" >"$errors" &
     readers=$!

@@ -158,7 +158,7 @@ static void a_rollup_during_the_scan_gives_no_answer(void **state)
     struct slurm slurm = {.world = *state};
     g_autoptr(Query) query = query_at("all");
     struct totals_request request = request_of(*state, query);
-    request.clusters = &(struct rolled_cluster){"sol", NOW - HOUR_S, 1, 1};
+    request.clusters = &(struct rolled_cluster){"sol", NOW - HOUR_S, 1};
     g_autoptr(Totals) totals = compute(*state, &request);
     struct comparison comparison;
     assert_int_equal(

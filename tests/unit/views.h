@@ -52,7 +52,7 @@ static inline int world_setup(void **state)
     assert_int_equal(carbon_load(config, zone, &carbon, NULL), 0);
     world->site = (struct site){
         .config = config, .carbon = carbon, .directory = &world->directory, .zone = zone};
-    world->cluster = (struct rolled_cluster){"sol", NOW, 1, 1};
+    world->cluster = (struct rolled_cluster){"sol", NOW, 1};
     return 0;
 }
 

@@ -101,13 +101,9 @@ static struct live_partition partition_of(const partition_info_t *info, const sl
                                          [PARTITION_DOWN] = "DOWN",
                                          [PARTITION_DRAIN] = "DRAIN",
                                          [PARTITION_UP] = "UP"};
-    const bool for_some_groups =
-        info->allow_groups && g_ascii_strcasecmp(info->allow_groups, "ALL") != 0;
     return (struct live_partition){
         .name = info->name,
         .state = states[info->state_up & PARTITION_UP],
-        .is_default = info->flags & PART_FLAG_DEFAULT,
-        .hidden = (info->flags & PART_FLAG_HIDDEN) || for_some_groups,
         .nodes = info->nodes,
         .weights = weights_of(info, conf, arena),
     };

@@ -11,11 +11,6 @@ enum {
     MIB_PER_GIB = 1024
 };
 
-static struct word format_billing_hours(uint64_t billing_s)
-{
-    return format_fixed((double)billing_s / HOUR_S, 4);
-}
-
 /* Two decimals, or as many as it has. */
 static struct word format_weight(double weight)
 {
@@ -47,7 +42,7 @@ static void put_charge(const struct render *render, const struct run *run)
         rates_differ |= each->start != 0 && each->allocated.billing != run->allocated.billing;
     }
 
-    put_line(out, "Charge", format_billing_hours(charge.billing_s).text, " billing-hours");
+    put_line(out, "Charge", format_exact_hours((int64_t)charge.billing_s).text, " billing-hours");
     if (run->start != 0)
         put_line(out, "Rate", format_count(run->allocated.billing).text, " per hour",
                  rates_differ ? " (in the last run)" : "");
@@ -156,7 +151,7 @@ static void put_runs(struct render *render)
         text_table_add(table, format_count(i + 1).text, state_name(run->state), run->partition,
                        run->start != 0 ? format_count(run->allocated.billing).text : "",
                        format_duration(held_s).text,
-                       format_billing_hours(run->allocated.billing * held_s).text);
+                       format_exact_hours((int64_t)(run->allocated.billing * held_s)).text);
     }
     put_table(render->out, table);
 }

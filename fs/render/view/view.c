@@ -187,11 +187,6 @@ struct period view_span(const struct totals *totals)
     return span;
 }
 
-struct word format_exact_hours(int64_t time_s)
-{
-    return format_fixed((double)time_s / HOUR_S, 4);
-}
-
 struct word format_hours(uint64_t time_s)
 {
     return format_fixed((double)time_s / HOUR_S, 2);

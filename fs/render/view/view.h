@@ -26,8 +26,6 @@ int view_audited_totals(struct render *render, struct totals **ret_totals,
 /* The period, with each open bound moved to where its jobs begin or end: 0 if there are none. */
 struct period view_span(const struct totals *totals);
 
-/* Hours, with as many decimals as tell one second from the next. */
-struct word format_exact_hours(int64_t time_s);
 struct word format_hours(uint64_t time_s);
 struct word format_kwh(uint64_t energy_j);
 struct word format_brief_percent(double percent); /* "13%"; "-" for NAN */
