@@ -284,10 +284,12 @@ wait_state() {
     wait_until slurm_state_matches "$@"
 }
 
+# A short job's steps and end can reach slurmdbd seconds before the rest: its row has no partition.
 slurm_jobs_ended() {
-    local states
-    states=$(bounded sacct --allusers --duplicates --noheader --parsable2 --jobs="$1" --format=state)
-    [[ -n $states ]] && refute_match "$states" 'PENDING|RUNNING|SUSPENDED' &&
+    local rows
+    rows=$(bounded sacct --allusers --duplicates --noheader --parsable2 --jobs="$1" \
+        --format=state,jobidraw,partition)
+    [[ -n $rows ]] && ! grep -qE 'PENDING|RUNNING|SUSPENDED|\|[0-9]+\|$' <<<"$rows" &&
         [[ -z $(bounded squeue --noheader --jobs="$1" 2>/dev/null) ]]
 }
 

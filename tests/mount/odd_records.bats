@@ -71,7 +71,7 @@ insert_life_cycle_records() {
         suspend time_start=$((T0 + 1800)) time_end=$((T0 + 12600))
     job 340 60 cpu=1,mem=1024,node=1,billing=1 user=nobody id_assoc=0 id_user=54321 \
         id_group=54321 account=chem
-    job 341 60 cpu=1,mem=1024,node=1,billing=1 user=otto id_user=0 state=RUNNING time_end=0
+    job 341 60 cpu=1,mem=1024,node=1,billing=1 user=dan id_user=0 state=RUNNING time_end=0
 }
 
 insert_gpu_and_energy_records() {
@@ -286,7 +286,7 @@ Advice: the peak was 338 MB; --mem=512M would have been enough and cut the rate 
 }
 
 @test "a row that a step made before its job's arrived belongs to the association's user" {
-    assert_equal "$(bounded stat -c %U "$MNT/users/otto/jobs/341/top")" otto
+    assert_equal "$(bounded stat -c %U "$MNT/users/dan/jobs/341/top")" dan
 }
 
 @test "typed and untyped GPUs count once" {
