@@ -62,7 +62,7 @@ static uint32_t count_holders(uint32_t position, const struct claim *claims, uin
 {
     uint32_t holders = 0;
     for (uint32_t i = 0; i < n_claims; i++)
-        holders += claims[i].gpus >> position & 1;
+        holders += (claims[i].gpus >> position & 1) != 0;
     return holders;
 }
 

@@ -18,7 +18,7 @@ took() {
 # percentile PERCENT: of the numbers on standard input.
 percentile() {
     sort -n | awk -v percent="$1" '{ sorted[NR] = $1 }
-        END { rank = NR * percent / 100; print sorted[rank > int(rank) ? int(rank) + 1 : rank] }'
+        END { rank = NR * percent / 100; print sorted[int(rank) + (rank > int(rank))] }'
 }
 
 # repeated COMMAND...: the median of the numbers that it prints in ROUNDS runs.
@@ -38,7 +38,7 @@ cpu_us() {
 }
 
 duration() {
-    awk -v us="$1" 'BEGIN { printf us < 1e6 ? "%.3g ms" : "%.3g s", us < 1e6 ? us / 1e3 : us / 1e6 }'
+    awk -v us="$1" 'BEGIN { if (us < 999500) printf "%.3g ms", us / 1e3; else printf "%.3g s", us / 1e6 }'
 }
 
 # row WORK OURS PEER RESULT TARGET CONDITION: awk decides by CONDITION whether the target is met.
