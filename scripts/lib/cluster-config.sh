@@ -145,6 +145,7 @@ write_configuration() {
     write_slurmdbd_conf
     write_mariadb_conf
     echo user_allow_other >/etc/fuse.conf
+    ln -sf /proc/self/mounts /etc/mtab # fusermount3 needs it, and a minimal system has none.
     rm -f /etc/hosts /etc/nsswitch.conf
     echo "127.0.0.1 localhost login" >/etc/hosts
     printf '%s: files\n' passwd group shadow hosts services protocols >/etc/nsswitch.conf
