@@ -157,3 +157,17 @@ ask_rollup() {
 load_history() {
     "$(dirname "${BASH_SOURCE[0]}")/load" "$@"
 }
+
+# make_room_for JOBS USERS: logins for u001 and up, and memory for a database of about 4 KiB a job.
+# Both last until the cluster stops.
+make_room_for() {
+    local i
+    for ((i = 1; i <= $2; i++)); do
+        printf 'u%03d:x:%d:3003::/:/bin/bash\n' $i $((10000 + i))
+    done >>/etc/passwd
+    (($1 > 50000)) || return 0
+    cluster configure mariadb.conf "innodb_buffer_pool_size=$((256 + $1 / 250))M" \
+        innodb_log_file_size=512M innodb_autoextend_increment=64
+    cluster daemon stop slurmdbd mariadb
+    cluster daemon start mariadb slurmdbd
+}
