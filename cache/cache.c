@@ -2,6 +2,8 @@
 
 #include "cache/sync/mirror.h"
 #include "cache/sync/sites.h"
+#include "cache/totals/subtotals.h"
+#include "cache/totals/totals.h"
 
 #include <string.h>
 #include <sys/eventfd.h>
@@ -17,6 +19,7 @@ enum {
     /* How long the polls may wait for an answer before the data counts as stale. */
     ENDINGS_PATIENCE_S = 5,
     QUEUE_PATIENCE_S = MINUTE_S,
+    SUBTOTALS_BYTES = 32 << 20,
 };
 
 static struct cache *cache_new(void)
@@ -26,6 +29,7 @@ static struct cache *cache_new(void)
     g_mutex_init(&cache->lock);
     g_cond_init(&cache->changed);
     logbook_init(&cache->logbook);
+    cache->subtotals = subtotals_new(SUBTOTALS_BYTES);
     cache->stop_fd = eventfd(0, EFD_CLOEXEC);
     cache->touched_us = cache->woke_us = g_get_monotonic_time();
     cache->max_range_s = cache->suspect_since = TIME_MAX;
@@ -103,6 +107,7 @@ void cache_close(struct cache *cache)
         return;
     cache_stop(cache);
     g_clear_pointer(&cache->store, store_close);
+    subtotals_free(cache->subtotals);
     if (cache->stop_fd >= 0)
         close(cache->stop_fd);
     for (enum lane_id id = 0; id < LANE_COUNT; id++)
@@ -146,6 +151,30 @@ int cache_reconfigure(struct cache *cache, const struct config *config, GError *
 struct store *cache_store(struct cache *cache)
 {
     return cache->store;
+}
+
+struct subtotals *cache_subtotals(struct cache *cache)
+{
+    return cache->subtotals;
+}
+
+void cache_prepare_subtotals(struct cache *cache)
+{
+    g_autoptr(Site) site = cache_site(cache);
+    g_autoptr(Query) everything = query_new(GATE_ALL, "");
+    const struct totals_request request = {
+        .query = everything,
+        .site = site,
+        .now = wall_now(),
+        .as_of = wall_now(),
+        .unit = TIMELINE_MONTHS,
+        .subtotals = cache->subtotals,
+    };
+    g_autoptr(Txn) txn = NULL;
+    g_autoptr(Totals) totals = NULL;
+    /* A reader will meet the same error, and be told. */
+    if (store_read(cache->store, &txn) == 0)
+        totals_compute(&request, txn, &totals);
 }
 
 struct site *cache_site(struct cache *cache)

@@ -34,6 +34,11 @@ int cache_reconfigure(struct cache *cache, const struct config *config, GError *
 
 struct store *cache_store(struct cache *cache);
 
+/* For totals_compute(). */
+struct subtotals *cache_subtotals(struct cache *cache);
+/* Makes those of all history, ahead of the first reader. It takes as long as a scan. */
+void cache_prepare_subtotals(struct cache *cache);
+
 /* A reference to the current snapshot. */
 struct site *cache_site(struct cache *cache);
 

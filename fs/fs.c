@@ -67,6 +67,22 @@ static void await_directory(struct cache *cache)
     }
 }
 
+static void run_preparation(void *data)
+{
+    const struct fs *fs = data;
+    if (!fs->stopping)
+        cache_prepare_subtotals(fs->cache);
+}
+
+/* Once the history is whole, and again after all figures have changed. */
+static void prepare_totals(struct fs *fs)
+{
+    g_autoptr(Site) site = cache_site(fs->cache);
+    if (site->figures_version != fs->prepared_version && cache_progress(fs->cache).complete &&
+        lanes_push(fs->lanes, LANE_EXPORT, fs->uid, run_preparation, fs) == 0)
+        fs->prepared_version = site->figures_version;
+}
+
 int fs_mount(struct cache *cache, const char *mountpoint, bool shared, struct fs **ret_fs,
              GError **error)
 {
@@ -92,6 +108,7 @@ int fs_mount(struct cache *cache, const char *mountpoint, bool shared, struct fs
     cache_start(cache, &events);
     await_directory(cache);
     fs->workers = workers_start(fs->session);
+    prepare_totals(fs);
     *ret_fs = g_steal_pointer(&fs);
     return 0;
 }
@@ -119,4 +136,5 @@ void fs_tick(struct fs *fs)
         cache_touch(fs->cache);
     contents_sweep(fs->contents);
     changes_tick(fs);
+    prepare_totals(fs);
 }

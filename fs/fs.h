@@ -24,6 +24,7 @@ struct fs {
     _Atomic uint32_t access_rounds;   /* how many more ticks repeat a change of access */
     _Atomic int64_t asked_us; /* the last request of an unshared mount; 0 before the first */
     _Atomic int64_t patient_until_us; /* see waking.h */
+    uint64_t prepared_version;        /* the site's figures that subtotals were last made for */
     atomic_bool stopping;
 };
 

@@ -11,6 +11,7 @@ struct scan {
     struct txn *txn;
     struct plan plan;
     match_visitor *visit;
+    short_jobs_visitor *visit_short;
     void *data;
 
     struct match match;
@@ -107,6 +108,16 @@ static struct period possible_ends(const struct plan *plan, enum shelf shelf)
     return period_intersect(ends, plan->ended);
 }
 
+static int scan_shelf(struct scan *scan, struct shelf_reader *reader, struct period ends)
+{
+    scan->shelf = reader->shelf;
+    if (period_length_s(ends) == 0)
+        return 0;
+    if (reader->shelf == SHELF_DAYS && scan->visit_short)
+        return scan->visit_short(scan->data, &scan->match, ends);
+    return shelf_read(reader, scan->match.owner, ends, visit_summaries, scan);
+}
+
 static int scan_shelves(struct scan *scan)
 {
     struct shelf_reader readers[SHELF_COUNT];
@@ -121,10 +132,8 @@ static int scan_shelves(struct scan *scan)
     for (uint32_t i = 0; i < owners->len && r == 0; i++) {
         if (!enter_owner(scan, owners->pdata[i]))
             continue;
-        for (scan->shelf = 0; scan->shelf < SHELF_COUNT && r == 0; scan->shelf++)
-            if (period_length_s(ends[scan->shelf]) > 0)
-                r = shelf_read(&readers[scan->shelf], scan->match.owner, ends[scan->shelf],
-                               visit_summaries, scan);
+        for (enum shelf shelf = 0; shelf < SHELF_COUNT && r == 0; shelf++)
+            r = scan_shelf(scan, &readers[shelf], ends[shelf]);
     }
     for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
         shelf_reader_clear(&readers[shelf]);
@@ -199,7 +208,15 @@ static int scan_ids(struct scan *scan, const struct selector *selector)
 int query_scan(const struct query *query, struct txn *txn, const struct site *site, int64_t now,
                match_visitor *visit, void *data)
 {
-    struct scan scan = {query, site, txn, query_plan(query, site, now), visit, .data = data};
+    return query_scan_sharing(query, txn, site, now, visit, NULL, data);
+}
+
+int query_scan_sharing(const struct query *query, struct txn *txn, const struct site *site,
+                       int64_t now, match_visitor *visit, short_jobs_visitor *visit_short,
+                       void *data)
+{
+    struct scan scan = {query, site,        txn,         query_plan(query, site, now),
+                        visit, visit_short, .data = data};
     const struct selector *with_ids = NULL;
     for (uint32_t i = 0; i < scan.plan.n_filters; i++)
         if (scan.plan.filters[i]->ids)

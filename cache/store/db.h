@@ -21,7 +21,8 @@ enum db {
 
 enum {
     STORE_FORMAT = 1,
-    CHECKSUM_BYTES = 4
+    CHECKSUM_BYTES = 4,
+    EDIT_MARK_BITS = 16
 };
 
 #define DATA_FILE "data.mdb"
@@ -44,6 +45,8 @@ struct store {
 
     _Atomic int64_t file_bytes; /* the most that the file has held */
     atomic_bool damage_told;
+    /* The last edition to change a job, by a hash of its owner and roughly when it ended. */
+    _Atomic uint64_t *edit_marks;
 
     GMutex writing; /* held from store_write() until the watcher has been told */
     job_watcher *watcher;

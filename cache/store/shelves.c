@@ -15,6 +15,7 @@ enum {
     BLOCK_SUMMARIES = (4096 - 16 - CHECKSUM_BYTES) / sizeof(struct summary),
     REBUILD_BATCH_JOBS = 50000,
     SHELVES_VERSION = 2,
+    EDIT_MARK_SPAN_S = 8 * DAY_S,
 };
 
 /* Summaries are stored as they lie in memory, and made again for a build that differs. */
@@ -230,6 +231,34 @@ static int apply(struct txn *txn, GArray *edits)
     return r;
 }
 
+uint64_t shelves_edition(struct txn *txn)
+{
+    return txn->mdb ? mdb_txn_id(txn->mdb) : 0;
+}
+
+static _Atomic uint64_t *edit_mark(struct txn *txn, uint32_t owner, uint32_t span)
+{
+    const uint64_t hash = ((uint64_t)owner << 32 | span) * UINT64_C(0x9e3779b97f4a7c15);
+    return &txn->store->edit_marks[hash >> (64 - EDIT_MARK_BITS)];
+}
+
+/* Before the commit, so that whoever can see the change sees the mark. */
+static void mark_edit(struct txn *txn, const struct edit *edit)
+{
+    *edit_mark(txn, get_u32(edit->place + OWNER_AT), edit->summary.end / EDIT_MARK_SPAN_S) =
+        shelves_edition(txn);
+}
+
+bool shelves_are_unchanged(struct txn *txn, uint64_t edition, uint32_t owner, struct period ends)
+{
+    const uint64_t earlier = MIN(edition, shelves_edition(txn));
+    const uint32_t last = short_time(ends.to - 1) / EDIT_MARK_SPAN_S;
+    for (uint32_t span = short_time(ends.from) / EDIT_MARK_SPAN_S; span <= last; span++)
+        if (*edit_mark(txn, owner, span) > earlier)
+            return false;
+    return earlier > 0;
+}
+
 int shelves_update(struct txn *txn)
 {
     g_autoptr(GArray) edits = g_array_new(false, false, sizeof(struct edit));
@@ -242,6 +271,8 @@ int shelves_update(struct txn *txn)
             edit_of(txn, change->before, false, &pair[count++]);
         if (change->after)
             edit_of(txn, change->after, true, &pair[count++]);
+        for (guint side = 0; side < count; side++)
+            mark_edit(txn, &pair[side]);
         /* Most changes of an active job leave its summary as it was. */
         if (count == 2 && memcmp(pair[0].place, pair[1].place, PLACE_BYTES) == 0 &&
             memcmp((char *)&pair[0].summary, &pair[1].summary, sizeof(struct summary)) == 0)

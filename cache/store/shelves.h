@@ -25,6 +25,14 @@ void summary_make(struct txn *txn, const struct job *job, struct summary *summar
 /* Follows the transaction's changes. */
 int shelves_update(struct txn *txn);
 
+/* Grows with each commit. */
+uint64_t shelves_edition(struct txn *txn);
+/*
+ * Whether the owner's jobs that ended in `ends` are in this transaction what they were in that
+ * edition, down to their records. It may say no though they are. For the process that writes.
+ */
+bool shelves_are_unchanged(struct txn *txn, uint64_t edition, uint32_t owner, struct period ends);
+
 /* Whether the stored summaries are this build's. shelves_rebuild() makes them so. */
 int shelves_are_current(struct txn *txn);
 int shelves_rebuild(struct store *store);

@@ -10,6 +10,7 @@
 static struct store *store_new(const char *folder)
 {
     struct store *store = g_new0(struct store, 1);
+    store->edit_marks = g_new0(_Atomic uint64_t, 1 << EDIT_MARK_BITS);
     store->folder = g_strdup(folder);
     store->folder_fd = -1;
     store->labels = labels_new();
@@ -29,6 +30,7 @@ void store_close(struct store *store)
     labels_free(store->labels);
     g_free(store->set_aside);
     g_free(store->folder);
+    g_free(store->edit_marks);
     g_free(store);
 }
 

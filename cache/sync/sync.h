@@ -26,6 +26,7 @@ enum live_kind {
 
 struct cache {
     struct store *store;
+    struct subtotals *subtotals;
     struct cache_events events;
     struct follower *follower;
     int stop_fd; /* readable once the cache stops */

@@ -7,13 +7,9 @@ static bool is_worse(const struct ranked *a, const struct ranked *b)
     return a->merit != b->merit ? a->merit < b->merit : a->tiebreak < b->tiebreak;
 }
 
-void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary *summary)
+/* False if it is not good enough. */
+static inline bool admit(struct ranking *ranking, struct ranked job)
 {
-    const struct ranked job = {
-        .merit = merit,
-        .tiebreak = (uint64_t)summary->name_id << 32 | summary->name_index,
-        .number = summary->number,
-    };
     struct ranked *heap = ranking->heap;
     uint32_t hole = 0;
     if (ranking->n_jobs < ranking->limit) {
@@ -22,7 +18,7 @@ void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary
             heap[hole] = heap[(hole - 1) / 2];
     } else {
         if (!is_worse(&heap[0], &job))
-            return;
+            return false;
         for (uint32_t child = 1; child < ranking->n_jobs; hole = child, child = 2 * hole + 1) {
             if (child + 1 < ranking->n_jobs && is_worse(&heap[child + 1], &heap[child]))
                 child++;
@@ -32,6 +28,24 @@ void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary
         }
     }
     heap[hole] = job;
+    return true;
+}
+
+void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary *summary)
+{
+    const struct ranked job = {
+        .merit = merit,
+        .tiebreak = (uint64_t)summary->name_id << 32 | summary->name_index,
+        .number = summary->number,
+    };
+    admit(ranking, job);
+}
+
+void ranking_add(struct ranking *ranking, const struct ranked *sorted, uint32_t n_jobs)
+{
+    for (uint32_t i = 0; i < n_jobs; i++)
+        if (!admit(ranking, sorted[i]))
+            return;
 }
 
 static int best_first(const void *a, const void *b)

@@ -22,6 +22,8 @@ struct ranking {
 };
 
 void ranking_offer(struct ranking *ranking, uint64_t merit, const struct summary *summary);
+/* Offers the jobs of another ranking, which has been sorted. */
+void ranking_add(struct ranking *ranking, const struct ranked *sorted, uint32_t n_jobs);
 /* Puts the best first. No job may be offered afterwards. */
 void ranking_sort(struct ranking *ranking);
 
@@ -58,5 +60,8 @@ struct group_votes {
 };
 
 void group_votes_add(struct group_votes *votes, struct job_group group, double weight);
-/* Writes the heaviest first, and returns how many. No vote may be added afterwards. */
+/*
+ * Writes the heaviest first, and returns how many. It leaves `slots` in that order, so no vote may
+ * be added afterwards.
+ */
 uint32_t group_votes_best(struct group_votes *votes, struct job_group *groups, uint32_t limit);

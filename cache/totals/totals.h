@@ -8,13 +8,13 @@
 #include "cache/totals/facts.h"
 #include "cache/totals/ranking.h"
 #include "cache/totals/sreport.h"
+#include "cache/totals/tally.h"
 #include "cache/totals/timeline.h"
 
 enum {
     RECENT_JOBS = 50,
     WASTEFUL_JOBS = 10,
-    WASTEFUL_GROUPS = 12,
-    HISTOGRAM_BINS = 10 /* of 10% each; the last takes all above 90% */
+    WASTEFUL_GROUPS = 12
 };
 
 struct usage_table {
@@ -41,9 +41,7 @@ struct owner_usage {
 
 typedef struct totals {
     struct period period;
-    int64_t first_submit; /* these three are 0 without jobs */
-    int64_t last_submit;
-    int64_t last_end; /* `as_of`, for an active job */
+    struct tally tally;
     bool has_active_jobs;
 
     struct columns columns;
@@ -61,18 +59,7 @@ typedef struct totals {
     struct usage_table sizes;
     uint32_t first_slot;
 
-    uint64_t joules[LEVEL_COUNT]; /* figures */
-    uint64_t jobs_with_level[LEVEL_COUNT];
-    uint64_t jobs_with_co2;
-    uint64_t jobs_by_method[METHOD_COUNT];
-    uint64_t jobs_by_state[STATE_COUNT];
-
-    /* Efficiency covers the jobs that ended in the period. */
-    uint64_t ended_jobs;
-    uint64_t unstarted_jobs; /* of those */
-    uint64_t ended_gpu_jobs;
-    uint64_t impossible_cpu_jobs;
-    uint64_t histograms[RESOURCE_COUNT][HISTOGRAM_BINS];
+    /* Of the jobs that ended in the period. */
     struct ranking wasteful;                  /* by CPU-seconds left idle */
     struct job_group groups[WASTEFUL_GROUPS]; /* those that advice is likeliest to help */
     uint32_t n_groups;
@@ -94,7 +81,8 @@ struct totals_request {
     enum timeline_unit unit;
     const struct rolled_cluster *clusters; /* how far each is rolled up, for sreport_compare() */
     uint32_t n_clusters;
-    bool distrusts_summaries; /* read every job's record */
+    struct subtotals *subtotals; /* to use and to add to; NULL to count each job */
+    bool distrusts_summaries;    /* read every job's record */
 };
 
 /*

@@ -25,9 +25,9 @@ static const struct {
 static uint64_t candidates(const struct totals *totals, enum resource resource)
 {
     if (resource == RESOURCE_GPU)
-        return totals->ended_gpu_jobs;
-    return totals->ended_jobs - totals->unstarted_jobs -
-           (resource == RESOURCE_CPU ? totals->impossible_cpu_jobs : 0);
+        return totals->tally.ended_gpu_jobs;
+    return totals->tally.ended_jobs - totals->tally.unstarted_jobs -
+           (resource == RESOURCE_CPU ? totals->tally.impossible_cpu_jobs : 0);
 }
 
 static void put_score(GString *out, const struct totals *totals, enum resource resource)
@@ -63,9 +63,9 @@ static void put_head(struct render *render, const struct totals *totals)
         uint64_t jobs;
         const char *why;
     } left_out[] = {
-        {all->jobs - totals->ended_jobs, "still active, or ended after the period"},
-        {totals->unstarted_jobs, "never started"},
-        {totals->impossible_cpu_jobs, "more CPU time than the cores could give"},
+        {all->jobs - totals->tally.ended_jobs, "still active, or ended after the period"},
+        {totals->tally.unstarted_jobs, "never started"},
+        {totals->tally.impossible_cpu_jobs, "more CPU time than the cores could give"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
         if (left_out[i].jobs > 0)
@@ -103,9 +103,9 @@ static void put_states(struct render *render, const struct totals *totals)
     static const struct heading headings[] = {{"state", ALIGN_LEFT}, {"jobs", ALIGN_RIGHT}};
     struct text_table *table = text_table_new(render->arena, headings, G_N_ELEMENTS(headings));
     for (enum state state = 0; state < STATE_COUNT; state++)
-        if (totals->jobs_by_state[state] > 0)
+        if (totals->tally.jobs_by_state[state] > 0)
             text_table_add(table, state_name(state),
-                           format_count(totals->jobs_by_state[state]).text);
+                           format_count(totals->tally.jobs_by_state[state]).text);
     put_table(render->out, table);
 }
 
@@ -116,8 +116,8 @@ static void put_histogram(struct render *render, const struct totals *totals)
         {"", ALIGN_LEFT},           {"jobs by mem", ALIGN_RIGHT},
         {"", ALIGN_LEFT},
     };
-    const uint64_t *cpu = totals->histograms[RESOURCE_CPU];
-    const uint64_t *memory = totals->histograms[RESOURCE_MEMORY];
+    const uint64_t *cpu = totals->tally.histograms[RESOURCE_CPU];
+    const uint64_t *memory = totals->tally.histograms[RESOURCE_MEMORY];
     uint64_t largest = 0;
     for (uint32_t bin = 0; bin < HISTOGRAM_BINS; bin++)
         largest = MAX(largest, MAX(cpu[bin], memory[bin]));

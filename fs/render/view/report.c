@@ -117,7 +117,7 @@ static void put_mass(GString *out, const char *label, double mass_g, const char 
 static const char *co2_coverage(const struct report *report)
 {
     const bool has_energy = known(report->totals->all.amounts.energy_j);
-    return coverage(report, report->totals->jobs_with_co2,
+    return coverage(report, report->totals->tally.jobs_with_co2,
                     has_energy ? "no carbon intensity for those hours" : "no energy figures");
 }
 
@@ -139,7 +139,7 @@ static void put_headline(const struct report *report)
     put_figure(out, "CPU efficiency", format_rounded(score_percent(cpu)), "%",
                coverage(report, cpu.jobs, "no finished job to measure"));
     put_figure(out, "Energy", format_rounded(kwh_of(all->energy_j)), "kWh",
-               coverage(report, totals->jobs_with_level[LEVEL_NODE], "no energy figures"));
+               coverage(report, totals->tally.jobs_with_level[LEVEL_NODE], "no energy figures"));
     put_mass(out, "CO<sub>2</sub>", all->co2_g, co2_coverage(report));
     put(out, "</dl>\n");
 }
@@ -336,7 +336,7 @@ static void put_distribution(const struct report *report, enum resource resource
     for (uint32_t bin = 0; bin < HISTOGRAM_BINS; bin++) {
         bins[bin] = bin_name(bin);
         names[bin] = bins[bin].text;
-        values[bin] = (double)report->totals->histograms[resource][bin];
+        values[bin] = (double)report->totals->tally.histograms[resource][bin];
     }
     put(report->out, "<div><h3>", kinds[resource].title, " <b>",
         format_brief_percent(score_percent(score)).text, "</b></h3><p class=note>",
@@ -357,11 +357,11 @@ static void put_distribution(const struct report *report, enum resource resource
 static void put_efficiency(const struct report *report)
 {
     const struct totals *totals = report->totals;
-    if (totals->ended_jobs == totals->unstarted_jobs)
+    if (totals->tally.ended_jobs == totals->tally.unstarted_jobs)
         return;
     put(report->out, "<section id=efficiency><h2>Efficiency</h2><p class=note>The bars count "
                      "finished jobs. In the overall figures, large jobs weigh more.");
-    if (totals->ended_gpu_jobs > 0 && totals->all.scores[RESOURCE_GPU].jobs == 0)
+    if (totals->tally.ended_gpu_jobs > 0 && totals->all.scores[RESOURCE_GPU].jobs == 0)
         put(report->out, " GPU efficiency is unknown: there are no node samples.");
     put(report->out, "</p>\n<div class=pair>\n");
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
@@ -390,13 +390,15 @@ static void put_energy(const struct report *report)
         return;
     put(out, "<section id=energy class=low><h2>Energy and CO<sub>2</sub></h2><p class=note>");
     for (enum method method = 0; method < METHOD_COUNT; method++)
-        if (totals->jobs_by_method[method] > 0)
-            put(out, counted(report, sources[method], totals->jobs_by_method[method], "job"), ". ");
+        if (totals->tally.jobs_by_method[method] > 0)
+            put(out, counted(report, sources[method], totals->tally.jobs_by_method[method], "job"),
+                ". ");
     put(out, "</p>\n<dl class=figures>\n");
     for (enum level level = 0; level < LEVEL_COUNT; level++)
-        if (known(totals->joules[level]) && (totals->joules[level] > 0 || level >= LEVEL_NODE))
-            put_figure(out, labels[level], format_rounded(kwh_of(totals->joules[level])), "kWh",
-                       coverage(report, totals->jobs_with_level[level], ""));
+        if (known(totals->tally.joules[level]) &&
+            (totals->tally.joules[level] > 0 || level >= LEVEL_NODE))
+            put_figure(out, labels[level], format_rounded(kwh_of(totals->tally.joules[level])),
+                       "kWh", coverage(report, totals->tally.jobs_with_level[level], ""));
     put_mass(out, "CO<sub>2</sub>", totals->all.amounts.co2_g, co2_coverage(report));
     put(out, "</dl>\n");
 
@@ -412,7 +414,7 @@ static void put_energy(const struct report *report)
 
 static bool is_short(const struct totals *totals)
 {
-    const struct period jobs = {totals->first_submit, totals->last_end};
+    const struct period jobs = {totals->tally.first_submit, totals->tally.last_end};
     return totals->all.amounts.jobs > 0 &&
            period_length_s(period_intersect(jobs, totals->period)) <= DAILY_SPAN_S;
 }

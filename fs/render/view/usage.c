@@ -18,7 +18,7 @@ static void put_bound(struct render *render, const char *label, int64_t time)
 static void put_energy(GString *out, const struct totals *totals)
 {
     const struct amounts *all = &totals->all.amounts;
-    const uint64_t left_out = all->jobs - totals->jobs_with_level[LEVEL_NODE];
+    const uint64_t left_out = all->jobs - totals->tally.jobs_with_level[LEVEL_NODE];
     if (!known(all->energy_j))
         put_unknown(out, "Energy", all->jobs > 0 ? "no job has an energy figure" : "no jobs");
     else if (left_out == 0)

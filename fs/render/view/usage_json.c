@@ -85,8 +85,8 @@ static void add_left_out(cJSON *root, const struct totals *totals)
     json_add_figure(left_out, "damaged", totals->damaged_jobs);
     json_add_figure(left_out, "impossible", totals->impossible_jobs);
     json_add_figure(left_out, "cost", all->unpriced_jobs);
-    json_add_figure(left_out, "energy_j", all->jobs - totals->jobs_with_level[LEVEL_NODE]);
-    json_add_figure(left_out, "co2_g", all->jobs - totals->jobs_with_co2);
+    json_add_figure(left_out, "energy_j", all->jobs - totals->tally.jobs_with_level[LEVEL_NODE]);
+    json_add_figure(left_out, "co2_g", all->jobs - totals->tally.jobs_with_co2);
 }
 
 static void add_sreport(cJSON *root, const struct tres_keys *keys, const struct audited *audited)

@@ -127,6 +127,7 @@ static struct totals_request request_for(struct render *render, const struct que
         .unit = TIMELINE_MONTHS,
         .clusters = rollups.clusters,
         .n_clusters = rollups.n_clusters,
+        .subtotals = cache_subtotals(render->cache),
     };
 }
 
@@ -179,9 +180,9 @@ struct period view_span(const struct totals *totals)
 {
     struct period span = totals->period;
     if (span.from <= TIME_MIN)
-        span.from = totals->first_submit;
+        span.from = totals->tally.first_submit;
     if (span.to >= TIME_MAX)
-        span.to = totals->last_end;
+        span.to = totals->tally.last_end;
     if (span.to != 0)
         span.to = MAX(span.to, span.from);
     return span;

@@ -1,0 +1,251 @@
+#include "cache/totals/subtotal.h"
+
+#include "cache/store/shelves.h"
+
+enum {
+    KEPT_GROUPS = 16
+};
+
+enum row_kind {
+    ROW_OWNER,
+    ROW_PARTITION,
+    ROW_SIZE
+};
+
+struct row {
+    enum row_kind kind;
+    uint32_t key; /* the partition's label, or the size class */
+    struct amounts amounts;
+};
+
+/* There are thousands, so each array is only as long as it needs to be. */
+struct subtotal {
+    struct subtotal_source source;
+    struct tally tally;
+    struct score scores[RESOURCE_COUNT];
+
+    const char **columns; /* interned */
+    struct row *rows;
+    int64_t *seconds;      /* each row's columns */
+    struct ranked *recent; /* the best first, as are the next two */
+    struct ranked *wasteful;
+    struct group_vote *votes;
+    /* Not in the sums, since they count differently from view to view. */
+    struct summary *stragglers;
+    uint32_t n_columns, n_rows, n_recent, n_wasteful, n_votes, n_stragglers;
+
+    size_t size_bytes;
+};
+
+static void *keep(struct subtotal *subtotal, const void *items, size_t count, size_t item_bytes)
+{
+    subtotal->size_bytes += count * item_bytes;
+    return g_memdup2(items, count * item_bytes);
+}
+
+static void append_row(GArray *rows, GArray *seconds, uint32_t n_columns, struct row row,
+                       const struct usage *usage)
+{
+    if (!usage)
+        return;
+    row.amounts = usage->amounts;
+    g_array_append_val(rows, row);
+    for (uint32_t column = 0; column < n_columns; column++)
+        g_array_append_vals(seconds, &(int64_t){tres_seconds_get(&usage->tres, column)}, 1);
+}
+
+static void keep_rows(struct subtotal *subtotal, const struct counter *counter)
+{
+    const struct columns *columns = &counter->totals->columns;
+    const uint32_t n_columns = subtotal->n_columns = columns->n_names;
+    subtotal->columns = keep(subtotal, columns->names, n_columns, sizeof(const char *));
+    for (uint32_t i = 0; i < n_columns; i++)
+        subtotal->columns[i] = g_intern_string(columns->names[i]);
+
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
+    g_autoptr(GArray) seconds = g_array_new(false, false, sizeof(int64_t));
+    append_row(rows, seconds, n_columns, (struct row){.kind = ROW_OWNER}, &counter->owner->usage);
+    for (uint32_t label = 0; label < counter->partitions->len; label++)
+        append_row(rows, seconds, n_columns, (struct row){.kind = ROW_PARTITION, .key = label},
+                   counter->partitions->pdata[label]);
+    for (uint32_t size = 0; size < SIZE_CLASSES; size++)
+        append_row(rows, seconds, n_columns, (struct row){.kind = ROW_SIZE, .key = size},
+                   counter->sizes[size]);
+    subtotal->n_rows = rows->len;
+    subtotal->rows = keep(subtotal, rows->data, rows->len, sizeof(struct row));
+    subtotal->seconds = keep(subtotal, seconds->data, seconds->len, sizeof(int64_t));
+    memcpy(subtotal->scores, counter->owner->usage.scores, sizeof subtotal->scores);
+}
+
+static struct ranked *keep_ranking(struct subtotal *subtotal, struct ranking *ranking,
+                                   uint32_t *ret_count)
+{
+    ranking_sort(ranking);
+    *ret_count = ranking->n_jobs;
+    return keep(subtotal, ranking->heap, ranking->n_jobs, sizeof(struct ranked));
+}
+
+static void keep_sums(struct subtotal *subtotal, struct counter *counter)
+{
+    subtotal->tally = counter->totals->tally;
+    if (!counter->owner)
+        return;
+    keep_rows(subtotal, counter);
+    subtotal->recent = keep_ranking(subtotal, &counter->totals->recent, &subtotal->n_recent);
+    subtotal->wasteful = keep_ranking(subtotal, &counter->totals->wasteful, &subtotal->n_wasteful);
+    struct job_group best[KEPT_GROUPS];
+    subtotal->n_votes = group_votes_best(&counter->votes, best, KEPT_GROUPS);
+    subtotal->votes =
+        keep(subtotal, counter->votes.slots, subtotal->n_votes, sizeof(struct group_vote));
+}
+
+static bool is_associated(const struct facts *facts)
+{
+    for (uint32_t i = 0; i < facts->n_holdings; i++)
+        if (!facts->holdings[i].associated)
+            return false;
+    return true;
+}
+
+struct subtotal *subtotal_new(struct counter *view, struct match owner, uint32_t slot,
+                              const GArray *jobs)
+{
+    const struct period month = timeline_period(&view->timeline, slot);
+    g_autoptr(Counter) counter = counter_new(view->request, view->reader.txn, month);
+    g_autoptr(GArray) stragglers = g_array_new(false, false, sizeof(struct summary));
+    for (guint i = 0; i < jobs->len; i++) {
+        struct facts facts;
+        owner.summary = &g_array_index(jobs, struct summary, i);
+        if (owner.summary->submit >= month.from &&
+            facts_read(&counter->reader, owner.summary, &facts) == 0 && is_associated(&facts))
+            counter_add_facts(counter, &owner, &facts);
+        else
+            g_array_append_vals(stragglers, owner.summary, 1);
+    }
+
+    struct subtotal *subtotal = g_atomic_rc_box_new0(struct subtotal);
+    subtotal->source = (struct subtotal_source){
+        .owner = owner.owner,
+        .slot = slot,
+        .edition = shelves_edition(view->reader.txn),
+        .figures_version = view->request->site->figures_version,
+    };
+    subtotal->size_bytes = sizeof *subtotal;
+    subtotal->n_stragglers = stragglers->len;
+    subtotal->stragglers =
+        keep(subtotal, stragglers->data, stragglers->len, sizeof(struct summary));
+    keep_sums(subtotal, counter);
+    return subtotal;
+}
+
+struct subtotal *subtotal_ref(const struct subtotal *subtotal)
+{
+    return g_atomic_rc_box_acquire((struct subtotal *)subtotal);
+}
+
+static void subtotal_clear(void *data)
+{
+    const struct subtotal *subtotal = data;
+    g_free(subtotal->columns);
+    g_free(subtotal->rows);
+    g_free(subtotal->seconds);
+    g_free(subtotal->recent);
+    g_free(subtotal->wasteful);
+    g_free(subtotal->votes);
+    g_free(subtotal->stragglers);
+}
+
+void subtotal_unref(struct subtotal *subtotal)
+{
+    g_atomic_rc_box_release_full(subtotal, subtotal_clear);
+}
+
+const struct subtotal_source *subtotal_source(const struct subtotal *subtotal)
+{
+    return &subtotal->source;
+}
+
+size_t subtotal_bytes(const struct subtotal *subtotal)
+{
+    return subtotal->size_bytes;
+}
+
+static bool holds(struct period period, struct period month)
+{
+    return period.from <= month.from && month.to <= period.to;
+}
+
+static bool cuts(struct period period, struct period month)
+{
+    return period_length_s(period_intersect(period, month)) > 0 && !holds(period, month);
+}
+
+bool subtotal_would_fit(const struct counter *view, const struct rollup_reach *reach,
+                        struct period month)
+{
+    return holds(view->totals->period, month) && !cuts(reach->unrolled, month) &&
+           !cuts(reach->purgeable, month);
+}
+
+static void add_to_owner(const struct subtotal *subtotal, struct counter *view,
+                         const struct usage *part)
+{
+    struct usage scored = *part;
+    memcpy(scored.scores, subtotal->scores, sizeof scored.scores);
+    usage_add(&view->owner->usage, view->arena, &scored);
+    counter_add_to_slot(view, subtotal->source.slot, part);
+
+    /* As evidence_add(), for jobs that have an association and cross no bound. */
+    const struct period month = timeline_period(&view->timeline, subtotal->source.slot);
+    if (holds(view->reach.unrolled, month))
+        tres_seconds_add_all(&view->owner->evidence.unrolled, view->arena, &part->tres);
+    if (holds(view->reach.purgeable, month))
+        tres_seconds_add_all(&view->owner->evidence.purgeable, view->arena, &part->tres);
+}
+
+static void add_rows(const struct subtotal *subtotal, struct counter *view)
+{
+    struct columns *columns = &view->totals->columns;
+    g_autofree uint32_t *view_column = g_new(uint32_t, subtotal->n_columns);
+    for (uint32_t i = 0; i < subtotal->n_columns; i++)
+        view_column[i] = columns_find(columns, view->arena, subtotal->columns[i]);
+
+    g_autofree int64_t *seconds = g_new0(int64_t, columns->n_names);
+    const int64_t *next = subtotal->seconds;
+    for (const struct row *row = subtotal->rows; row < subtotal->rows + subtotal->n_rows; row++) {
+        for (uint32_t i = 0; i < subtotal->n_columns; i++)
+            seconds[view_column[i]] = *next++;
+        const struct usage part = {.amounts = row->amounts, .tres = {seconds, columns->n_names}};
+        switch (row->kind) {
+        case ROW_OWNER:
+            add_to_owner(subtotal, view, &part);
+            break;
+        case ROW_PARTITION:
+            usage_add(counter_partition_row(view, row->key), view->arena, &part);
+            break;
+        case ROW_SIZE:
+            usage_add(counter_size_row(view, row->key), view->arena, &part);
+            break;
+        }
+    }
+}
+
+int subtotal_add_to(const struct subtotal *subtotal, struct counter *view, struct match owner)
+{
+    if (subtotal->n_rows > 0) {
+        counter_enter_owner(view, &owner);
+        add_rows(subtotal, view);
+    }
+    tally_add(&view->totals->tally, &subtotal->tally);
+    ranking_add(&view->totals->recent, subtotal->recent, subtotal->n_recent);
+    ranking_add(&view->totals->wasteful, subtotal->wasteful, subtotal->n_wasteful);
+    for (uint32_t i = 0; i < subtotal->n_votes; i++)
+        group_votes_add(&view->votes, subtotal->votes[i].group, subtotal->votes[i].lead);
+
+    int r = 0;
+    for (uint32_t i = 0; i < subtotal->n_stragglers && r == 0; i++) {
+        owner.summary = &subtotal->stragglers[i];
+        r = counter_add_job(view, &owner);
+    }
+    return r;
+}

@@ -1,0 +1,40 @@
+/* What a set of jobs comes to, besides the rows of its tables. */
+#pragma once
+
+#include "backend/formula/energy.h"
+#include "cache/totals/usage.h"
+
+enum {
+    HISTOGRAM_BINS = 10 /* of 10% each; the last takes all above 90% */
+};
+
+struct tally {
+    int64_t first_submit; /* these three are 0 without jobs */
+    int64_t last_submit;
+    int64_t last_end; /* `as_of`, for an active job */
+
+    uint64_t joules[LEVEL_COUNT]; /* figures */
+    uint64_t jobs_with_level[LEVEL_COUNT];
+    uint64_t jobs_with_co2;
+    uint64_t jobs_by_method[METHOD_COUNT];
+    uint64_t jobs_by_state[STATE_COUNT];
+
+    /* Efficiency covers the jobs that ended in the period. */
+    uint64_t ended_jobs;
+    uint64_t unstarted_jobs; /* of those */
+    uint64_t ended_gpu_jobs;
+    uint64_t impossible_cpu_jobs;
+    uint64_t histograms[RESOURCE_COUNT][HISTOGRAM_BINS];
+};
+
+struct tally tally_of_no_jobs(void);
+void tally_add(struct tally *sum, const struct tally *more);
+
+static inline void tally_add_times(struct tally *tally, int64_t first_submit, int64_t last_submit,
+                                   int64_t last_end)
+{
+    if (tally->first_submit == 0 || first_submit < tally->first_submit)
+        tally->first_submit = first_submit;
+    tally->last_submit = MAX(tally->last_submit, last_submit);
+    tally->last_end = MAX(tally->last_end, last_end);
+}
