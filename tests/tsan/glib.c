@@ -138,3 +138,9 @@ WRAPPER(void *, g_async_queue_timeout_pop, GAsyncQueue *queue, guint64 timeout_u
     return popped(__real_g_async_queue_timeout_pop(queue, timeout_us));
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* The first GError makes a lock within GLib, and hands it to other threads unseen. */
+__attribute__((constructor)) static void make_the_first_error(void)
+{
+    g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
+}
