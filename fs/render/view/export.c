@@ -11,6 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    BATCH_JOBS = 1024,
+    BATCH_BYTES = 2 << 20
+};
+
 /* Ends the last line of `out` with one more cell, unless `cell` is NULL. */
 static void extend_row(GString *out, const char *cell)
 {
@@ -57,12 +62,16 @@ static int by_submit(const void *a, const void *b)
     return x->number - y->number;
 }
 
+/* Writes a stretch of the jobs. */
 struct export
 {
     struct render render; /* with an arena for one job */
+    const struct format *format;
     struct period period;
     struct wall_clock clock;
     const char *warning; /* NULL if there is none */
+    const struct job_key *next;
+    const struct job_key *end;
 };
 
 struct format {
@@ -123,9 +132,10 @@ static int put_json_damaged(struct export *export, const char *id)
     return put_json_line(export->render.out, root);
 }
 
-static int put_keyed_job(struct export *export, const struct format *format,
-                         const struct job_key *key)
+static int put_next_job(struct export *export)
 {
+    const struct format *format = export->format;
+    const struct job_key *key = export->next++;
     struct job job;
     arena_reset(export->render.arena);
     const int r = store_get_job(export->render.txn, key->number, export->render.arena, &job);
@@ -138,10 +148,61 @@ static int put_keyed_job(struct export *export, const struct format *format,
     return r < 0 ? r : format->put_job(export, &job);
 }
 
+static int put_jobs(struct export *export)
+{
+    int r = 0;
+    while (export->next < export->end && r == 0)
+        r = put_next_job(export) ?: render_flush(&export->render);
+    return r;
+}
+
+/* It cannot flush, so it may stop early. */
+static void *put_jobs_aside(void *data)
+{
+    struct export *export = data;
+    int r = 0;
+    while (export->next < export->end && export->render.out->len < BATCH_BYTES && r == 0)
+        r = put_next_job(export);
+    return GINT_TO_POINTER(r);
+}
+
+/* Two threads write alternate batches, if a second transaction still sees the same jobs. */
+static int put_jobs_in_pairs(struct export *export)
+{
+    g_autoptr(Txn) txn = NULL;
+    if (export->end - export->next <= BATCH_JOBS ||
+        store_read(cache_store(export->render.cache), &txn) < 0 ||
+        txn_jobs_version(txn) != txn_jobs_version(export->render.txn))
+        return put_jobs(export);
+
+    g_auto(Arena) scratch = {0};
+    g_autoptr(GString) aside = g_string_new(NULL);
+    struct export helper = *export;
+    helper.render.txn = txn;
+    helper.render.arena = &scratch;
+    helper.render.out = aside;
+    helper.render.spill = NULL;
+
+    const struct job_key *end = export->end;
+    int r = 0;
+    while (export->next < end && r == 0) {
+        helper.next = export->end = export->next + MIN(end - export->next, BATCH_JOBS);
+        helper.end = helper.next + MIN(end - helper.next, BATCH_JOBS);
+        GThread *thread = g_thread_new("export", put_jobs_aside, &helper);
+        r = put_jobs(export);
+        const int helper_r = GPOINTER_TO_INT(g_thread_join(thread));
+        put_bytes(export->render.out, aside->str, aside->len);
+        g_string_truncate(aside, 0);
+        export->next = helper.next;
+        r = r ?: helper_r;
+    }
+    return r;
+}
+
 static int export_jobs(struct render *render, const struct format *format)
 {
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(struct job_key));
-    int r = query_scan(render->query, render->txn, render->site, render->now, list_job, keys);
+    const int r = query_scan(render->query, render->txn, render->site, render->now, list_job, keys);
     if (r < 0)
         return r;
     g_array_sort(keys, by_submit);
@@ -151,6 +212,7 @@ static int export_jobs(struct render *render, const struct format *format)
     g_auto(Arena) scratch = {0};
     struct export export = {
         .render = *render,
+        .format = format,
         .period = query_period(render->query, render->site, render->now),
         .clock = {.zone = render->site->zone},
         .warning = warning,
@@ -158,12 +220,11 @@ static int export_jobs(struct render *render, const struct format *format)
     export.render.arena = &scratch;
 
     format->put_header(&export);
-    for (guint i = 0; i < keys->len && r == 0; i++) {
-        r = put_keyed_job(&export, format, &g_array_index(keys, struct job_key, i));
-        if (r == 0)
-            r = render_flush(render);
-    }
-    return r;
+    if (keys->len == 0)
+        return 0;
+    export.next = &g_array_index(keys, struct job_key, 0);
+    export.end = export.next + keys->len;
+    return put_jobs_in_pairs(&export);
 }
 
 int show_jobs_tsv(struct render *render)
