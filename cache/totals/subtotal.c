@@ -107,35 +107,58 @@ static bool is_associated(const struct facts *facts)
     return true;
 }
 
-struct subtotal *subtotal_new(struct counter *view, struct match owner, uint32_t slot,
-                              const GArray *jobs)
-{
-    const struct period month = timeline_period(&view->timeline, slot);
-    g_autoptr(Counter) counter = counter_new(view->request, view->reader.txn, month);
-    g_autoptr(GArray) stragglers = g_array_new(false, false, sizeof(struct summary));
-    for (guint i = 0; i < jobs->len; i++) {
-        struct facts facts;
-        owner.summary = &g_array_index(jobs, struct summary, i);
-        if (owner.summary->submit >= month.from &&
-            facts_read(&counter->reader, owner.summary, &facts) == 0 && is_associated(&facts))
-            counter_add_facts(counter, &owner, &facts);
-        else
-            g_array_append_vals(stragglers, owner.summary, 1);
-    }
+struct subtotal_draft {
+    struct subtotal_source source;
+    struct match owner;
+    struct counter *counter; /* over the month */
+    GArray *stragglers;
+};
 
-    struct subtotal *subtotal = g_atomic_rc_box_new0(struct subtotal);
-    subtotal->source = (struct subtotal_source){
+struct subtotal_draft *subtotal_draft_new(struct counter *view, struct match owner, uint32_t slot)
+{
+    struct subtotal_draft *draft = g_new(struct subtotal_draft, 1);
+    draft->source = (struct subtotal_source){
         .owner = owner.owner,
         .slot = slot,
         .edition = shelves_edition(view->reader.txn),
         .figures_version = view->request->site->figures_version,
     };
+    draft->owner = owner;
+    draft->counter =
+        counter_new(view->request, view->reader.txn, timeline_period(&view->timeline, slot));
+    draft->stragglers = g_array_new(false, false, sizeof(struct summary));
+    return draft;
+}
+
+void subtotal_draft_add(struct subtotal_draft *draft, const struct summary *summary)
+{
+    struct counter *counter = draft->counter;
+    struct facts facts;
+    draft->owner.summary = summary;
+    if (summary->submit >= counter->totals->period.from &&
+        facts_read(&counter->reader, summary, &facts) == 0 && is_associated(&facts))
+        counter_add_facts(counter, &draft->owner, &facts);
+    else
+        g_array_append_vals(draft->stragglers, summary, 1);
+}
+
+struct subtotal *subtotal_draft_finish(struct subtotal_draft *draft)
+{
+    struct subtotal *subtotal = g_atomic_rc_box_new0(struct subtotal);
+    subtotal->source = draft->source;
     subtotal->size_bytes = sizeof *subtotal;
-    subtotal->n_stragglers = stragglers->len;
+    subtotal->n_stragglers = draft->stragglers->len;
     subtotal->stragglers =
-        keep(subtotal, stragglers->data, stragglers->len, sizeof(struct summary));
-    keep_sums(subtotal, counter);
+        keep(subtotal, draft->stragglers->data, draft->stragglers->len, sizeof(struct summary));
+    keep_sums(subtotal, draft->counter);
     return subtotal;
+}
+
+void subtotal_draft_free(struct subtotal_draft *draft)
+{
+    counter_free(draft->counter);
+    g_array_unref(draft->stragglers);
+    g_free(draft);
 }
 
 struct subtotal *subtotal_ref(const struct subtotal *subtotal)

@@ -16,9 +16,12 @@ struct subtotal_source {
     uint64_t figures_version; /* of the site */
 };
 
-/* `jobs` are all the summaries on SHELF_DAYS of that owner which ended in that slot. */
-struct subtotal *subtotal_new(struct counter *view, struct match owner, uint32_t slot,
-                              const GArray *jobs);
+/* A subtotal in the making. It takes every summary on SHELF_DAYS of that owner and slot. */
+struct subtotal_draft *subtotal_draft_new(struct counter *view, struct match owner, uint32_t slot);
+void subtotal_draft_add(struct subtotal_draft *draft, const struct summary *summary);
+struct subtotal *subtotal_draft_finish(struct subtotal_draft *draft);
+void subtotal_draft_free(struct subtotal_draft *draft);
+
 struct subtotal *subtotal_ref(const struct subtotal *subtotal);
 void subtotal_unref(struct subtotal *subtotal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subtotal, subtotal_unref)

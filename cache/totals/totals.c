@@ -21,8 +21,12 @@ struct walk {
     struct match owner;
     struct rollup_reach reach;
     struct period ends; /* the stretch of the owner's shelf that is being read */
-    GArray *gathered;   /* the summaries of a month that could have a subtotal */
+
+    /* A month that could have a subtotal: its first jobs, until they are enough for a draft. */
     uint32_t gathered_slot;
+    struct summary gathered[MIN_SUBTOTAL_JOBS];
+    uint32_t n_gathered;
+    struct subtotal_draft *draft;
 };
 
 static int add_job(void *data, const struct match *match)
@@ -38,19 +42,33 @@ static int add_summary(struct walk *walk, const struct summary *summary)
     return add_job(walk, &match);
 }
 
+static void gather(struct walk *walk, const struct summary *summary)
+{
+    if (walk->draft) {
+        subtotal_draft_add(walk->draft, summary);
+        return;
+    }
+    walk->gathered[walk->n_gathered++] = *summary;
+    if (walk->n_gathered < MIN_SUBTOTAL_JOBS)
+        return;
+    walk->draft = subtotal_draft_new(walk->counter, walk->owner, walk->gathered_slot);
+    for (uint32_t i = 0; i < walk->n_gathered; i++)
+        subtotal_draft_add(walk->draft, &walk->gathered[i]);
+    walk->n_gathered = 0;
+}
+
 static int add_gathered(struct walk *walk)
 {
-    int r = 0;
-    if (walk->gathered->len >= MIN_SUBTOTAL_JOBS) {
-        g_autoptr(Subtotal) subtotal =
-            subtotal_new(walk->counter, walk->owner, walk->gathered_slot, walk->gathered);
+    if (walk->draft) {
+        g_autoptr(Subtotal) subtotal = subtotal_draft_finish(walk->draft);
+        g_clear_pointer(&walk->draft, subtotal_draft_free);
         subtotals_put(walk->request->subtotals, subtotal);
-        r = subtotal_add_to(subtotal, walk->counter, walk->owner);
-    } else {
-        for (guint i = 0; i < walk->gathered->len && r == 0; i++)
-            r = add_summary(walk, &g_array_index(walk->gathered, struct summary, i));
+        return subtotal_add_to(subtotal, walk->counter, walk->owner);
     }
-    g_array_set_size(walk->gathered, 0);
+    int r = 0;
+    for (uint32_t i = 0; i < walk->n_gathered && r == 0; i++)
+        r = add_summary(walk, &walk->gathered[i]);
+    walk->n_gathered = 0;
     return r;
 }
 
@@ -65,7 +83,7 @@ static int take_summary(struct walk *walk, const struct summary *summary)
     walk->gathered_slot = slot;
     if (r < 0 || !fits)
         return r ?: add_summary(walk, summary);
-    g_array_append_vals(walk->gathered, summary, 1);
+    gather(walk, summary);
     return 0;
 }
 
@@ -134,11 +152,12 @@ int totals_compute(const struct totals_request *request, struct txn *txn,
 {
     const struct period period = query_period(request->query, request->site, request->now);
     g_autoptr(Counter) counter = counter_new(request, txn, period);
-    g_autoptr(GArray) gathered = g_array_new(false, false, sizeof(struct summary));
-    struct walk walk = {request, counter, {.txn = txn, .shelf = SHELF_DAYS}, .gathered = gathered};
+    struct walk walk = {
+        .request = request, .counter = counter, .reader = {.txn = txn, .shelf = SHELF_DAYS}};
     const int r = query_scan_sharing(request->query, txn, request->site, request->now, add_job,
                                      can_use_subtotals(request) ? add_short_jobs : NULL, &walk);
     shelf_reader_clear(&walk.reader);
+    g_clear_pointer(&walk.draft, subtotal_draft_free);
     if (r < 0)
         return r;
     *ret_totals = counter_finish(counter);
