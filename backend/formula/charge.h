@@ -23,10 +23,9 @@ static inline uint64_t spent_before(uint64_t total, struct period during, int64_
 {
     if (time <= during.from)
         return 0;
-    if (time >= during.to)
-        return total;
-    return (uint64_t)((__uint128_t)total * (uint64_t)(time - during.from) /
-                      (uint64_t)(during.to - during.from));
+    const uint64_t passed_s = (uint64_t)time - (uint64_t)during.from;
+    const uint64_t length_s = period_length_s(during);
+    return passed_s >= length_s ? total : (uint64_t)((__uint128_t)total * passed_s / length_s);
 }
 
 /* For billing, memory and GPUs: from start to end. */

@@ -66,23 +66,23 @@ reload() {
 
 # sample NAME PID...: appends the time, NAME and their sums.
 sample() {
-    local pid kib=0 descriptors=0 threads=0 mappings=0 each
+    local pid kib=0 descriptors=0 threads=0 mappings=0 count entries
     for pid in "${@:2}"; do
-        each=$(awk '/^RssAnon/ { print $2 }' "/proc/$pid/status") && kib=$((kib + ${each:-0}))
-        each=("/proc/$pid/fd/"*) && descriptors=$((descriptors + ${#each[@]}))
-        each=("/proc/$pid/task/"*) && threads=$((threads + ${#each[@]}))
-        each=$(wc -l <"/proc/$pid/maps") && mappings=$((mappings + each))
+        count=$(awk '/^RssAnon/ { print $2 }' "/proc/$pid/status") && kib=$((kib + ${count:-0}))
+        entries=("/proc/$pid/fd/"*) && descriptors=$((descriptors + ${#entries[@]}))
+        entries=("/proc/$pid/task/"*) && threads=$((threads + ${#entries[@]}))
+        count=$(wc -l <"/proc/$pid/maps") && mappings=$((mappings + count))
     done 2>/dev/null
     echo "$SECONDS $1 $kib $descriptors $threads $mappings" >>"$SAMPLES"
 }
 
 # shellcheck disable=SC2046 # Lists of process ids.
 sample_all() {
-    local daemon samplers
-    daemon=$(acctfs_pid) samplers=$(daemon_pid c1),$(daemon_pid g1)
+    local daemon c1 g1
+    daemon=$(acctfs_pid) c1=$(daemon_pid c1) g1=$(daemon_pid g1)
     sample daemon "$daemon"
     sample fetchers $(pgrep --parent "$daemon")
-    sample samplers ${samplers/,/ } $(pgrep --parent "$samplers")
+    sample samplers "$c1" "$g1" $(pgrep --parent "$c1,$g1")
 }
 
 # Prints the medians of each quarter. The last may exceed the third only by noise.
@@ -110,7 +110,7 @@ start_meter
 start_sampler c1
 start_sampler g1
 mount_acctfs -c "$SAMPLER_CONF" -o "spool_dir=$SPOOL,visibility=open,price=10,carbon=120"
-wait_current
+wait_current 300
 declare -A RUNNING
 for user in "${!ACCOUNTS[@]}"; do
     RUNNING[$user]=$(submit "$user" --mem=1G --time=$(($1 + 10)) --wrap 'sleep infinity')

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The sampler and the mount, when they are killed and when the spool or slurmctld fails.
+# shellcheck disable=SC2030,SC2031 # Some tests have a $MNT and $CACHE of their own.
 
 load helpers
 load sampler
