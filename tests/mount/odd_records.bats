@@ -368,8 +368,10 @@ Advice: the peak was 338 MB; --mem=512M would have been enough and cut the rate 
 }
 
 @test "the exports are the jobs' own records" {
-    diff <(bounded jq -cS . "$MNT"/all/jobs/*/job.json | sort) \
-        <(bounded jq -cS . "$MNT/all/export/jobs.jsonl" | sort)
+    # A running job's figures move between two reads.
+    local settled='if .state == "RUNNING" then {id, start} else . end'
+    diff <(bounded jq -cS "$settled" "$MNT"/all/jobs/*/job.json | sort) \
+        <(bounded jq -cS "$settled" "$MNT/all/export/jobs.jsonl" | sort)
     assert_equal "$(bounded head -n 1 "$MNT/all/export/jobs.tsv")" \
         "$(json "$MNT/all/jobs/101/job.json" 'keys_unsorted[:-4] | @tsv')"
     json_is 101 'keys_unsorted[-4:]' '["runs","steps","per_node","energy"]'
