@@ -188,13 +188,13 @@ static int put_jobs_in_pairs(struct export *export)
     while (export->next < end && r == 0) {
         helper.next = export->end = export->next + MIN(end - export->next, BATCH_JOBS);
         helper.end = helper.next + MIN(end - helper.next, BATCH_JOBS);
-        GThread *thread = g_thread_new("export", put_jobs_aside, &helper);
+        GThread *thread = g_thread_try_new("export", put_jobs_aside, &helper, NULL);
         r = put_jobs(export);
-        const int helper_r = GPOINTER_TO_INT(g_thread_join(thread));
+        const int helper_r = thread ? GPOINTER_TO_INT(g_thread_join(thread)) : 0;
         put_bytes(export->render.out, aside->str, aside->len);
         g_string_truncate(aside, 0);
         export->next = helper.next;
-        r = r ?: helper_r;
+        r = r ?: helper_r ?: render_flush(&export->render);
     }
     return r;
 }
