@@ -112,11 +112,12 @@ struct subtotal_draft {
     struct match owner;
     struct counter *counter; /* over the month */
     GArray *stragglers;
+    size_t n_jobs;
 };
 
 struct subtotal_draft *subtotal_draft_new(struct counter *view, struct match owner, uint32_t slot)
 {
-    struct subtotal_draft *draft = g_new(struct subtotal_draft, 1);
+    struct subtotal_draft *draft = g_new0(struct subtotal_draft, 1);
     draft->source = (struct subtotal_source){
         .owner = owner.owner,
         .slot = slot,
@@ -134,12 +135,18 @@ void subtotal_draft_add(struct subtotal_draft *draft, const struct summary *summ
 {
     struct counter *counter = draft->counter;
     struct facts facts;
+    draft->n_jobs++;
     draft->owner.summary = summary;
     if (summary->submit >= counter->totals->period.from &&
         facts_read(&counter->reader, summary, &facts) == 0 && is_associated(&facts))
         counter_add_facts(counter, &draft->owner, &facts);
     else
         g_array_append_vals(draft->stragglers, summary, 1);
+}
+
+bool subtotal_draft_saves_work(const struct subtotal_draft *draft)
+{
+    return draft->stragglers->len <= draft->n_jobs / 2;
 }
 
 struct subtotal *subtotal_draft_finish(struct subtotal_draft *draft)

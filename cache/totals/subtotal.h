@@ -19,6 +19,8 @@ struct subtotal_source {
 /* A subtotal in the making. It takes every summary on SHELF_DAYS of that owner and slot. */
 struct subtotal_draft *subtotal_draft_new(struct counter *view, struct match owner, uint32_t slot);
 void subtotal_draft_add(struct subtotal_draft *draft, const struct summary *summary);
+/* False if most of its jobs would be kept whole, as those without an association are. */
+bool subtotal_draft_saves_work(const struct subtotal_draft *draft);
 struct subtotal *subtotal_draft_finish(struct subtotal_draft *draft);
 void subtotal_draft_free(struct subtotal_draft *draft);
 

@@ -61,8 +61,9 @@ static int add_gathered(struct walk *walk)
 {
     if (walk->draft) {
         g_autoptr(Subtotal) subtotal = subtotal_draft_finish(walk->draft);
+        if (subtotal_draft_saves_work(walk->draft))
+            subtotals_put(walk->request->subtotals, subtotal);
         g_clear_pointer(&walk->draft, subtotal_draft_free);
-        subtotals_put(walk->request->subtotals, subtotal);
         return subtotal_add_to(subtotal, walk->counter, walk->owner);
     }
     int r = 0;

@@ -204,6 +204,28 @@ static void without_room_none_is_kept(void **state)
     subtotals_free(subtotals);
 }
 
+static void jobs_without_an_association_take_no_room(void **state)
+{
+    struct world *world = *state;
+    struct subtotals *subtotals = subtotals_new(ROOM_BYTES);
+    for (int64_t start = MARCH + DAY_S; start < MARCH + DAY_S + 100; start++) {
+        struct run run = new_run(world, 1, 1, start, start + 10);
+        run.association = 0;
+        put_runs(world, &run, 1);
+    }
+    g_autoptr(Txn) txn = NULL;
+    g_autoptr(Totals) totals = NULL;
+    g_autoptr(Query) query = query_at("all/2025-03");
+    struct totals_request request = request_of(world, query);
+    request.subtotals = subtotals;
+    assert_int_equal(store_read(world->store, &txn), 0);
+    assert_int_equal(totals_compute(&request, txn, &totals), 0);
+    assert_int_equal(totals->all.amounts.cpu_s, 100 * 10);
+    for (uint32_t owner = 0; owner <= USER_ASSOCIATIONS; owner++)
+        assert_null(subtotals_next(subtotals, owner, 0));
+    subtotals_free(subtotals);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +234,7 @@ int main(void)
         world_test(a_changed_job_outdates_its_month),
         world_test(only_what_changed_is_made_again),
         world_test(without_room_none_is_kept),
+        world_test(jobs_without_an_association_take_no_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
