@@ -67,8 +67,12 @@ grep_costs_under() {
 @test "a file's size is its length, and a job's time is its end" {
     id=$(run_job ana --wrap true)
     wait_job "$id" COMPLETED
+    # Through one descriptor, since the use of its steps may still arrive.
     for file in "$MNT/users/ana/jobs/$id"/* "$MNT/README"; do
-        assert_equal "$(bounded stat -c %s "$file")" "$(bounded cat "$file" | wc -c)"
+        # shellcheck disable=SC2016 # The inner shell expands it.
+        read -r size length < <(bounded sh -c 'exec <"$0"; echo $(stat -c %s -) $(cat | wc -c)' "$file")
+        ((length > 0))
+        assert_equal "$size" "$length"
     done
     end=$(date -d "$(sacct_field "$id" end)" +%s)
     assert_equal "$(bounded stat -c %Y "$MNT/users/ana/jobs/$id"{,/eff} | sort -u)" "$end"
