@@ -1,2 +1,3 @@
 executable('bare-fetch', 'bare_fetch.c', dependencies: [glib, slurm])
+executable('cpu-time', 'cpu_time.c', dependencies: glib)
 executable('many-nodes', 'many_nodes.c', dependencies: layers['backend'])

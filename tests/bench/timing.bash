@@ -31,10 +31,7 @@ repeated() {
 
 # cpu_us PID...: the CPU time that they have used.
 cpu_us() {
-    local pid
-    for pid; do
-        cat "/proc/$pid/task/"*/schedstat
-    done | awk '{ ns += $1 } END { printf "%.0f\n", ns / 1000 }'
+    "$ACCTFS_BUILD/tests/bench/cpu-time" "$@"
 }
 
 duration() {
