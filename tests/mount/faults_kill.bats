@@ -16,13 +16,18 @@ setup_file() {
 }
 
 figures() {
-    bounded cat "$MNT/all/ended=2025/export/jobs.tsv" "$MNT/all/2025-03-01/usage.json" | sha256sum
+    bounded cat "$MNT/all/ended=2025/export/jobs.tsv" "$MNT/all/2025-03-01/usage.json"
 }
 
+figures_are_calm() {
+    figures | diff "$BATS_FILE_TMPDIR/calm" -
+}
+
+# A fetch of Slurm's rollups that was killed is tried again after the state turns current.
 assert_undisturbed() {
     wait_current
     equals_slurm
-    assert_equal "$(figures)" "$(<"$BATS_FILE_TMPDIR/calm")"
+    wait_until figures_are_calm
 }
 
 # The moments are seeded. Most fall within a backfill, which takes a second or two.
@@ -56,7 +61,7 @@ pause_at_random() {
 }
 
 @test "fetchers are killed again and again" {
-    rm -r "$CACHE"
+    rm -rf "$CACHE"
     mount_acctfs
     RANDOM=2
     for ((kill = 0; kill < KILLS;)); do
