@@ -10,11 +10,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
+
+enum {
+    HEAP_SLACK_BYTES = 256 << 10,
+    HEAP_BLOCK_MAX_BYTES = 2 << 20, /* above the buffer of a file that is being rendered */
+    TRIM_EVERY_TICKS = 5,
+};
 
 /*
  * Forks. The parent stays until the child has mounted or has said why not, and exits accordingly.
@@ -76,7 +83,7 @@ static void serve(struct fs *fs, const sigset_t *signals)
 {
     const struct timespec tick = {.tv_sec = 1};
     sd_notify(false, "READY=1");
-    for (;;) {
+    for (uint64_t ticks = 1;; ticks++) {
         const int number = sigtimedwait(signals, NULL, &tick);
         if (number == SIGTERM || number == SIGINT)
             break;
@@ -85,6 +92,8 @@ static void serve(struct fs *fs, const sigset_t *signals)
         if (number == SIGUSR1)
             g_message("%" PRIu64 " requests from the kernel", workers_requests(fs->workers));
         fs_tick(fs);
+        if (ticks % TRIM_EVERY_TICKS == 0)
+            malloc_trim(0);
         if (workers_progress(fs->workers))
             sd_notify(false, "WATCHDOG=1");
     }
@@ -100,6 +109,16 @@ static int leave_folder(GError **error)
         g_setenv("SLURM_CONF", absolute, true);
     }
     return chdir("/") < 0 ? failure(error, errno, "cannot enter /: %s", g_strerror(errno)) : 0;
+}
+
+/*
+ * Left alone, glibc lets the heap of each thread keep twice the largest block that was ever freed.
+ * malloc_trim() gives back only the gaps within those heaps, not their ends.
+ */
+static void limit_heap_slack(void)
+{
+    mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
+    mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_MAX_BYTES);
 }
 
 /* Threads inherit the mask, so this comes before any is started. */
@@ -129,6 +148,7 @@ int mount_and_serve(const struct arguments *arguments, const struct config *conf
     if (parent < 0)
         return parent;
 
+    limit_heap_slack();
     const sigset_t signals = block_signals();
     struct cache *cache = NULL;
     r = cache_open(config, &cache, error);
