@@ -94,6 +94,7 @@ outage() {
     cluster daemon start slurmdbd
     wait_ended "$id"
     wait_until equals_slurm
+    json_true "$MNT/all/jobs/${id}_1/job.json" '.end != null and (.steps | length) == 2'
 }
 
 @test "a restart without slurmdbd serves the cache with the access it had" {

@@ -285,11 +285,12 @@ wait_state() {
 }
 
 # A short job's steps and end can reach slurmdbd seconds before the rest: its row has no partition.
+# After an outage it is the other way round: the row has its last state, but no steps and no end.
 slurm_jobs_ended() {
     local rows
     rows=$(bounded sacct --allusers --duplicates --noheader --parsable2 --jobs="$1" \
-        --format=state,jobidraw,partition)
-    [[ -n $rows ]] && ! grep -qE 'PENDING|RUNNING|SUSPENDED|\|[0-9]+\|$' <<<"$rows" &&
+        --format=state,end,jobidraw,partition)
+    [[ -n $rows ]] && ! grep -qE 'PENDING|RUNNING|SUSPENDED|Unknown|\|[0-9]+\|$' <<<"$rows" &&
         [[ -z $(bounded squeue --noheader --jobs="$1" 2>/dev/null) ]]
 }
 

@@ -30,7 +30,7 @@ sreport_matches() {
         step time_end=2019-01-02 user_sec=5 step time_start=2019-01-08 user_sec=5
     wait_until is_listed users/ana 910
     wait_until is_listed users/ana 911
-    equals_slurm
+    wait_until equals_slurm
     assert_match "$(field "$MNT/status" History)" 'back to 2019-01-09'
 }
 
