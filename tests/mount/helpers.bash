@@ -308,7 +308,14 @@ run_job() {
     id=$(submit "$@") && wait_ended "$id" && echo "$id"
 }
 
-# release_requeued JOB: Slurm makes a requeued job wait before it may run again.
+is_pending() {
+    [[ $(bounded squeue --noheader --jobs="$1" --format=%t) == PD ]]
+}
+
+# release_requeued JOB: Slurm makes a requeued job wait before it may run again. It must not start
+# in the second in which its last run was stopped, or slurmd takes its credential for revoked.
 release_requeued() {
+    wait_until is_pending "$1" || return
+    sleep 1
     wait_until scontrol update "JobId=$1" StartTime=now
 }
