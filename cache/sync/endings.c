@@ -19,8 +19,28 @@ enum {
     LAST_LOOK = G_N_ELEMENTS(settling_waits_ms),
 };
 
+struct frontier {
+    int64_t newest_end;
+    int64_t moved_us;
+};
+
+/*
+ * Where Slurm's records have got to, which lags our clock while slurmctld sends a backlog or the
+ * clocks differ. Rows do not arrive in order, so the overlap applies here too, but only for a
+ * while: an idle cluster is not asked for its last jobs for ever.
+ */
+static int64_t follow_frontier(struct frontier *frontier, int64_t newest_end)
+{
+    const int64_t now_us = g_get_monotonic_time();
+    if (newest_end != frontier->newest_end)
+        *frontier = (struct frontier){newest_end, now_us};
+    const bool is_fresh = now_us - frontier->moved_us < OVERLAP_S * SECOND_US;
+    return is_fresh ? MAX(newest_end - OVERLAP_S, 1) : newest_end + 1;
+}
+
 /* The end times to ask for. What lies between them and the last poll becomes a hole. */
-static struct period plan_poll(struct cache *cache, int64_t now, bool is_first)
+static struct period plan_poll(struct cache *cache, struct frontier *frontier, int64_t now,
+                               bool is_first)
 {
     HOLD_LOCK(cache);
     const struct logbook *logbook = &cache->logbook;
@@ -29,7 +49,7 @@ static struct period plan_poll(struct cache *cache, int64_t now, bool is_first)
     if (is_first || ABS(now - logbook->as_of) > MIN(MAX_GAP_S, reach_s - OVERLAP_S))
         from = now - OVERLAP_S;
     else if (logbook->holes->len == 0)
-        from = MIN(from, logbook->newest_end + 1); /* slurmctld may be sending a backlog */
+        from = MIN(from, follow_frontier(frontier, logbook->newest_end));
     return (struct period){MAX(from, now - reach_s), cache_horizon(cache, now)};
 }
 
@@ -48,10 +68,11 @@ static void note_poll(struct cache *cache, struct period polled, int64_t now, bo
     cache->logbook.as_of = now;
 }
 
-static int poll_endings(struct sync_lane *lane, bool is_first, GError **error)
+static int poll_endings(struct sync_lane *lane, struct frontier *frontier, bool is_first,
+                        GError **error)
 {
     const int64_t now = wall_now();
-    const struct period period = plan_poll(lane->cache, now, is_first);
+    const struct period period = plan_poll(lane->cache, frontier, now, is_first);
     const struct request request = {
         .kind = FETCH_ENDED, .from = period.from, .to = period.to, .narrowed = true};
     g_auto(Reply) reply = {0};
@@ -130,6 +151,7 @@ static int settle(struct sync_lane *lane, GError **error)
 void follow_endings(struct sync_lane *lane)
 {
     bool is_first = true;
+    struct frontier frontier = {0};
     int64_t poll_due_us = 0;
     int64_t save_due_us = 0;
     for (int64_t due_us = 0; lane_wait(lane, due_us - g_get_monotonic_time());) {
@@ -137,7 +159,7 @@ void follow_endings(struct sync_lane *lane)
         const int64_t now_us = g_get_monotonic_time();
         int r = 0;
         if (now_us >= poll_due_us) {
-            r = poll_endings(lane, is_first, &error);
+            r = poll_endings(lane, &frontier, is_first, &error);
             is_first &= r < 0;
             const int64_t interval_us = MIN(INTERVAL_S * SECOND_US, cache_poll_us(lane->cache));
             poll_due_us = r < 0 ? 0 : g_get_monotonic_time() + interval_us;

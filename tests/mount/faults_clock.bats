@@ -22,15 +22,16 @@ synced_at_offset() {
     assert_close "$(date -d "$(field "$MNT/status" 'Last sync')" +%s)" $((EPOCHSECONDS + $1)) 20
 }
 
+# Two jobs end in the same second. The other reaches slurmdbd after the mount has seen the first.
 @test "the clock steps ahead, back and home again" {
     for step_s in 200 7200 -7200 0; do
-        id=$((${id:-1000} + 2))
-        insert_job id_job=$id time_start=$((EPOCHSECONDS - 9)) time_end=$EPOCHSECONDS step user_sec=1
+        id=$((${id:-1000} + 2)) end=$EPOCHSECONDS
+        insert_job id_job=$id time_start=$((end - 9)) time_end=$end step user_sec=1
         ln -sfn -- "$step_s" "$CLOCK_STEP"
         wait_until synced_at_offset "$step_s"
-        insert_job id_job=$((id + 1)) time_start=$((EPOCHSECONDS - 9)) time_end=$EPOCHSECONDS step user_sec=1
+        wait_until 20 is_listed all $id
+        insert_job id_job=$((id + 1)) time_start=$((end - 9)) time_end=$end step user_sec=1
         wait_until 20 is_listed all $((id + 1))
-        is_listed all $id
     done
     wait_current
     equals_slurm
