@@ -1,5 +1,6 @@
 #include "cache/cache.h"
 
+#include "backend/config/timed_call.h"
 #include "cache/sync/job_sync.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ struct cache {
     struct prometheus_poll *prometheus;
     struct usage_counters counters;
     struct cache_events events;
+    const char *_Atomic reload_error; /* a literal, or NULL */
     GMutex lock; /* held to change `follower`, and to use it from another thread */
     struct follower *follower;
 };
@@ -125,11 +127,16 @@ void cache_close(struct cache *cache)
     g_free(cache);
 }
 
-int cache_reconfigure(struct cache *cache, const struct config *config, GError **error)
+int cache_reload(struct cache *cache, GError **error)
 {
     g_autoptr(Site) site = cache_site(cache);
-    if (strcmp(config->cache_dir, site->config->cache_dir) != 0)
-        return failure(error, EINVAL, "cache_dir cannot change while mounted");
+    g_autoptr(Config) config = NULL;
+    int r = config_reload(site->config, &config, error);
+    if (r == 0 && strcmp(config->cache_dir, site->config->cache_dir) != 0)
+        r = failure(error, EINVAL, "cache_dir cannot change while mounted");
+    cache->reload_error = r == 0 ? NULL : r == -ETIMEDOUT ? HUNG_CAUSE : "see the log";
+    if (r < 0)
+        return r;
     publisher_take_config(cache->sync.publisher, config);
     /* This waits for the follower's commit, so it holds no lock. Only this thread replaces it. */
     if (cache->follower)
@@ -271,6 +278,7 @@ struct health cache_health(struct cache *cache, struct arena *arena)
                           ?: ctld_is_silent ? "slurmctld does not answer"
                                             : NULL,
         .rollup_error = status.of[THREAD_ROLLUPS].error,
+        .reload_error = cache->reload_error,
         .oldest_end = jobs.oldest_end,
         .lacks_details = !jobs.has_details,
         .details_since = jobs.details_since,

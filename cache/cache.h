@@ -30,8 +30,8 @@ void cache_start(struct cache *cache, const struct cache_events *events);
 void cache_stop(struct cache *cache);
 void cache_close(struct cache *cache);
 
-/* Refuses a configuration that cannot take effect while mounted, and keeps the old one. */
-int cache_reconfigure(struct cache *cache, const struct config *config, GError **error);
+/* Reads the configuration again. Keeps the old one if it hangs, is bad, or needs a restart. */
+int cache_reload(struct cache *cache, GError **error);
 
 /* All that follows may be called from any thread, and returns at once unless it says otherwise. */
 
@@ -111,11 +111,12 @@ struct health {
     int64_t last_error_at;
     const char *ctld_error;
     const char *rollup_error;
-    int64_t oldest_end;     /* of any job; 0 if none has ended */
-    int64_t history_begins; /* a guess, from slurmdbd's oldest usage; 0 if there is none */
-    bool lacks_details;     /* they are being fetched for the runs that the first release stored */
-    int64_t details_since;  /* the end time that this has gone back to; 0 at first */
-    const char **accounts;  /* all that are synced, if the progress is partial */
+    const char *reload_error; /* why the last reload failed; it quotes nothing of the file */
+    int64_t oldest_end;       /* of any job; 0 if none has ended */
+    int64_t history_begins;   /* a guess, from slurmdbd's oldest usage; 0 if there is none */
+    bool lacks_details;    /* they are being fetched for the runs that the first release stored */
+    int64_t details_since; /* the end time that this has gone back to; 0 at first */
+    const char **accounts; /* all that are synced, if the progress is partial */
     uint32_t n_accounts;
     struct call_count *calls;
     uint32_t n_calls;

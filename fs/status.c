@@ -121,6 +121,7 @@ static void put_inputs(const struct render *render, const struct health *health)
 {
     const struct site *site = render->site;
     GString *out = render->out;
+    put_if_any(out, "New configuration refused", health->reload_error);
     const struct period covered = carbon_extent(site->carbon);
     if (period_length_s(covered) > 0)
         put_line(out, "Carbon file", format_time(covered.from, site->zone).text, " to ",

@@ -8,6 +8,7 @@
 #include "backend/config/keys.h"
 #include "backend/config/private_dir.h"
 #include "backend/config/rule.h"
+#include "backend/config/timed_call.h"
 #include "backend/model/nodeset.h"
 
 #include <errno.h>
@@ -481,11 +482,41 @@ int config_load(const char *path, const char *const *options, struct config **re
     return load(path, options, working_dir, ret_config, error);
 }
 
+struct config_reload {
+    struct config *old;
+    int result;
+    struct config *fresh;
+    GError *error;
+};
+
+static void run_reload(void *data)
+{
+    struct config_reload *reload = data;
+    const struct loaded_config *old = (const struct loaded_config *)reload->old;
+    reload->result = load(old->given_path, (const char *const *)old->options, old->working_dir,
+                          &reload->fresh, &reload->error);
+}
+
+static void free_reload(void *data)
+{
+    struct config_reload *reload = data;
+    config_unref(reload->old);
+    config_unref(reload->fresh);
+    g_clear_error(&reload->error);
+    g_free(reload);
+}
+
 int config_reload(const struct config *config, struct config **ret_config, GError **error)
 {
-    const struct loaded_config *old = (const struct loaded_config *)config;
-    return load(old->given_path, (const char *const *)old->options, old->working_dir, ret_config,
-                error);
+    struct config_reload *reload = g_new(struct config_reload, 1);
+    *reload = (struct config_reload){.old = config_ref(config)};
+    g_autoptr(TimedCall) call = timed_call_start(run_reload, reload, free_reload);
+    if (!timed_call_await(call))
+        return failure(error, ETIMEDOUT, "%s: " HUNG_CAUSE, config->path ?: CONFIG_DEFAULT_PATH);
+    if (reload->result < 0)
+        return failure(error, -reload->result, "%s", reload->error->message);
+    *ret_config = g_steal_pointer(&reload->fresh);
+    return 0;
 }
 
 struct config *config_ref(const struct config *config)

@@ -100,7 +100,10 @@ typedef struct config {
 int config_load(const char *path, const char *const *options, struct config **ret_config,
                 GError **error);
 
-/* Repeats the call that gave `config`. Relative paths start in the same directory as then. */
+/*
+ * Repeats the call that gave `config`. Relative paths start in the same directory as then. Gives up
+ * with -ETIMEDOUT if the file hangs for five seconds.
+ */
 int config_reload(const struct config *config, struct config **ret_config, GError **error);
 
 struct config *config_ref(const struct config *config);

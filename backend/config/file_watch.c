@@ -1,6 +1,7 @@
 #include "backend/config/file_watch.h"
 
 #include "backend/base/refs.h"
+#include "backend/config/timed_call.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,7 +12,6 @@
 enum {
     LOOK_EVERY_US = G_USEC_PER_SEC / 2,
     RETRY_AFTER_LOOKS = 16, /* a file that was refused and has not changed, as after an I/O error */
-    HUNG_AFTER_US = 5 * G_USEC_PER_SEC,
     PROGRESS_CPU_US = 20000,
 };
 
@@ -212,9 +212,9 @@ struct site_files file_watch_get(struct file_watch *watch)
     for (struct watched_file *file = watch->of; file < watch->of + SITE_FILE_COUNT; file++) {
         const bool hangs = is_hung(file);
         copy.states[file->which] = hangs ? FILE_HUNG : files->states[file->which];
-        copy.errors[file->which] = hangs ? g_strdup_printf("%s %s: its filesystem does not answer",
-                                                           file->title, file->path)
-                                         : g_strdup(files->errors[file->which]);
+        copy.errors[file->which] =
+            hangs ? g_strdup_printf("%s %s: " HUNG_CAUSE, file->title, file->path)
+                  : g_strdup(files->errors[file->which]);
     }
     return copy;
 }

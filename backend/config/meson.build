@@ -18,4 +18,5 @@ backend_sources += files(
   'selector.c',
   'sheet.c',
   'site.c',
+  'timed_call.c',
 )

@@ -3,16 +3,20 @@
 #include "backend/base/error.h"
 #include "backend/base/strings.h"
 #include "backend/config/input.h"
+#include "backend/config/timed_call.h"
 
 #include <cJSON.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     CONNECT_TIMEOUT_S = 10,
     SECRET_MAX_BYTES = 1 << 20,
+    TLS_FILE_MAX_BYTES = 16 << 20,
     ERROR_BODY_MAX_BYTES = 65536,
     QUOTE_MAX_CHARACTERS = 200,
     HTTP_OK = 200,
@@ -26,6 +30,24 @@ enum {
 /* Thanos and VictoriaMetrics must give all the raw samples, or fail. Prometheus ignores these. */
 #define WHOLE_AND_RAW "partial_response=false&max_source_resolution=0&deny_partial_response=1"
 
+enum tls_file {
+    TLS_CA,
+    TLS_CERT,
+    TLS_KEY,
+    TLS_FILE_COUNT
+};
+
+static const struct {
+    const char *key;
+    CURLoption option;
+} tls_files[TLS_FILE_COUNT] = {
+    [TLS_CA] = {"ca_file", CURLOPT_CAINFO},
+    [TLS_CERT] = {"cert_file", CURLOPT_SSLCERT},
+    [TLS_KEY] = {"key_file", CURLOPT_SSLKEY},
+};
+
+#define COPY_PATH "/proc/self/fd/%d"
+
 struct http_api {
     CURL *curl;
     uint32_t timeout_s;
@@ -33,7 +55,10 @@ struct http_api {
     void *data;
     char cause[CURL_ERROR_SIZE];
     struct curl_slist *headers;
-    GPtrArray *secrets; /* of the last query */
+    GPtrArray *secrets;           /* of the last query */
+    int copy_fds[TLS_FILE_COUNT]; /* files in memory, or -1; libcurl reads these */
+    struct timed_call *hung_read; /* or NULL */
+    const char *hung_key;
 };
 
 struct http_api *http_api_new(uint32_t timeout_s, bool (*keeps_waiting)(void *data), void *data)
@@ -42,7 +67,8 @@ struct http_api *http_api_new(uint32_t timeout_s, bool (*keeps_waiting)(void *da
     *api = (struct http_api){.timeout_s = timeout_s,
                              .keeps_waiting = keeps_waiting,
                              .data = data,
-                             .secrets = g_ptr_array_new_with_free_func(g_free)};
+                             .secrets = g_ptr_array_new_with_free_func(g_free),
+                             .copy_fds = {-1, -1, -1}};
     return api;
 }
 
@@ -51,6 +77,10 @@ void http_api_free(struct http_api *api)
     curl_easy_cleanup(api->curl);
     curl_slist_free_all(api->headers);
     g_ptr_array_unref(api->secrets);
+    for (enum tls_file which = 0; which < TLS_FILE_COUNT; which++)
+        if (api->copy_fds[which] >= 0)
+            close(api->copy_fds[which]);
+    g_clear_pointer(&api->hung_read, timed_call_free);
     g_free(api);
 }
 
@@ -76,22 +106,107 @@ static const char *keep_secret(struct http_api *api, char *secret)
     return secret;
 }
 
+struct file_read {
+    char *path;
+    size_t max_bytes;
+    char *text;
+    GError *error;
+};
+
+static void run_read(void *data)
+{
+    struct file_read *file = data;
+    input_read(file->path, file->max_bytes, &file->text, &file->error);
+}
+
+static void free_read(void *data)
+{
+    struct file_read *file = data;
+    g_free(file->path);
+    g_free(file->text);
+    g_clear_error(&file->error);
+    g_free(file);
+}
+
 /*
- * The file is read for every query, so a new secret needs no reload. An error names the key and not
- * the path, since the secret itself may have been written in its place.
+ * A file is read for every query, so a new secret needs no reload. An error names the key and not
+ * the path, since the secret itself may have been written in its place. Returns NULL for an error.
  */
+static char *read_file(struct http_api *api, const char *key, const char *path, size_t max_bytes,
+                       GError **error)
+{
+    if (api->hung_read && timed_call_await(api->hung_read))
+        g_clear_pointer(&api->hung_read, timed_call_free);
+    if (!api->hung_read) {
+        struct file_read *file = g_new(struct file_read, 1);
+        *file = (struct file_read){.path = g_strdup(path), .max_bytes = max_bytes};
+        g_autoptr(TimedCall) call = timed_call_start(run_read, file, free_read);
+        if (timed_call_await(call)) {
+            if (file->error)
+                failure(error, EACCES, "%s: %s", key, file->error->message);
+            return g_steal_pointer(&file->text);
+        }
+        api->hung_read = g_steal_pointer(&call);
+        api->hung_key = key;
+    }
+    failure(error, EACCES, "%s: " HUNG_CAUSE, api->hung_key);
+    return NULL;
+}
+
 static int read_secret(struct http_api *api, const char *key, const char *path,
                        const char **ret_secret, GError **error)
 {
-    char *text = NULL;
-    int r = input_read(path, SECRET_MAX_BYTES, &text, error);
-    if (r >= 0)
-        *ret_secret = keep_secret(api, g_strstrip(text));
-    if (r >= 0 && !input_matches("^\\P{Cc}+$", text))
-        r = failure(error, EINVAL, "it must hold one line, with the secret");
-    if (r < 0)
-        g_prefix_error(error, "%s: ", key);
-    return r < 0 ? -EACCES : 0;
+    char *text = read_file(api, key, path, SECRET_MAX_BYTES, error);
+    if (!text)
+        return -EACCES;
+    *ret_secret = keep_secret(api, g_strstrip(text));
+    if (!input_matches("^\\P{Cc}+$", text))
+        return failure(error, EACCES, "%s: it must hold one line, with the secret", key);
+    return 0;
+}
+
+/* libcurl gets a copy, since it would wait without end for a filesystem that hangs. */
+static int set_tls_file(struct http_api *api, enum tls_file which, const char *path, GError **error)
+{
+    if (!path)
+        return 0;
+    const char *key = tls_files[which].key;
+    g_autofree char *text = read_file(api, key, path, TLS_FILE_MAX_BYTES, error);
+    if (!text)
+        return -EACCES;
+    if (api->copy_fds[which] < 0)
+        api->copy_fds[which] = memfd_create(key, MFD_CLOEXEC);
+    const int fd = api->copy_fds[which];
+    if (fd < 0 || ftruncate(fd, 0) < 0 || pwrite(fd, text, strlen(text), 0) < 0)
+        return failure(error, errno, "%s: %s", key, g_strerror(errno));
+    g_autofree char *copy = g_strdup_printf(COPY_PATH, fd);
+    curl_easy_setopt(api->curl, tls_files[which].option, copy);
+    return 0;
+}
+
+static int set_tls_files(struct http_api *api, const struct prometheus_settings *settings,
+                         GError **error)
+{
+    if (!g_str_has_prefix(settings->url, "https:"))
+        return 0;
+    return set_tls_file(api, TLS_CA, settings->ca_file, error)
+        ?: set_tls_file(api, TLS_CERT, settings->cert_file, error)
+        ?: set_tls_file(api, TLS_KEY, settings->key_file, error);
+}
+
+/* Where libcurl's message has the path of a copy, this has the key. */
+static int transfer_failed(const struct http_api *api, CURLcode code, GError **error)
+{
+    g_auto(Arena) arena = {0};
+    g_autofree char *cause =
+        g_strdup(http_api_quote(api, *api->cause ? api->cause : curl_easy_strerror(code), &arena));
+    for (enum tls_file which = 0; which < TLS_FILE_COUNT; which++) {
+        g_autoptr(GRegex) copy =
+            g_regex_new(arena_printf(&arena, COPY_PATH "\\b", api->copy_fds[which]), 0, 0, NULL);
+        g_autofree char *before = cause;
+        cause = g_regex_replace_literal(copy, before, -1, 0, tls_files[which].key, 0, NULL);
+    }
+    return failure(error, EHOSTDOWN, "%s", cause);
 }
 
 static void add_header(struct http_api *api, const char *start, const char *value)
@@ -163,11 +278,7 @@ static void set_options(struct http_api *api, const struct prometheus_settings *
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, api);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, settings->cert_file);
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, settings->key_file);
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
-    if (settings->ca_file)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file);
 }
 
 static int refused(const struct http_api *api, long status, const GString *body, GError **error)
@@ -191,7 +302,7 @@ int http_api_query(struct http_api *api, const struct prometheus_settings *setti
     if (!api->curl)
         return failure(error, ENOMEM, "libcurl does not start");
     curl_easy_reset(api->curl);
-    const int r = set_headers(api, settings, error);
+    const int r = set_headers(api, settings, error) ?: set_tls_files(api, settings, error);
     if (r < 0)
         return r;
 
@@ -210,10 +321,7 @@ int http_api_query(struct http_api *api, const struct prometheus_settings *setti
         return failure(error, ECANCELED, "cancelled");
     if (code == CURLE_WRITE_ERROR || code == CURLE_FILESIZE_EXCEEDED)
         return failure(error, E2BIG, "its reply is larger than %d MiB", REPLY_MAX_MIB);
-    g_auto(Arena) arena = {0};
     if (code != CURLE_OK)
-        return failure(
-            error, EHOSTDOWN, "%s",
-            http_api_quote(api, *api->cause ? api->cause : curl_easy_strerror(code), &arena));
+        return transfer_failed(api, code, error);
     return status == HTTP_OK ? 0 : refused(api, status, body, error);
 }

@@ -13,7 +13,10 @@ enum {
     REPLY_MAX_MIB = 256
 };
 
-/* It keeps its connection between queries. One thread at a time. */
+/*
+ * It keeps its connection between queries. One thread at a time. If a file that the settings name
+ * hangs, the query fails after five seconds. Later ones fail at once, until that read has returned.
+ */
 typedef struct http_api HttpApi;
 
 /* `keeps_waiting` may be NULL. It is called at least once a second, and cancels with false. */

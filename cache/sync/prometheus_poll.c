@@ -298,6 +298,14 @@ static void show_progress(struct prometheus_poll *poll, const struct prometheus_
     poll->reaches_back = gaps->n_periods ? gaps->periods[gaps->n_periods - 1].to : 0;
 }
 
+static bool keeps_waiting(void *data)
+{
+    const struct prometheus_poll *poll = data;
+    g_autoptr(Site) site = publisher_site(poll->fetch.sync->publisher);
+    return site->config == poll->site->config &&
+           !threads_status(poll->fetch.sync->threads, NULL).stopping;
+}
+
 /* After a reload, whatever was learnt under the old settings is forgotten. */
 static void take_site(struct prometheus_poll *poll)
 {
@@ -305,6 +313,8 @@ static void take_site(struct prometheus_poll *poll)
     poll->site = publisher_site(poll->fetch.sync->publisher);
     if (before && before->config == poll->site->config)
         return;
+    g_clear_pointer(&poll->fetch.api, http_api_free);
+    poll->fetch.api = http_api_new(QUERY_TIMEOUT_S, keeps_waiting, poll);
     prometheus_fetch_forget(&poll->fetch);
     poll->width_s = WIDTH_FIRST_S;
     HOLD_LOCK(poll);
@@ -372,18 +382,10 @@ static int64_t prometheus_round(void *part, G_GNUC_UNUSED GError **sync_error)
            g_get_monotonic_time();
 }
 
-static bool keeps_waiting(void *data)
-{
-    const struct prometheus_poll *poll = data;
-    g_autoptr(Site) site = publisher_site(poll->fetch.sync->publisher);
-    return site->config == poll->site->config &&
-           !threads_status(poll->fetch.sync->threads, NULL).stopping;
-}
-
 static void prometheus_poll_free(void *part)
 {
     struct prometheus_poll *poll = part;
-    http_api_free(poll->fetch.api);
+    g_clear_pointer(&poll->fetch.api, http_api_free);
     g_hash_table_unref(poll->fetch.models);
     g_clear_pointer(&poll->site, site_unref);
     arena_clear(&poll->late_arena);
@@ -398,7 +400,6 @@ struct prometheus_poll *prometheus_poll_add(const struct sync_parts *sync)
 {
     struct prometheus_poll *poll = g_new0(struct prometheus_poll, 1);
     poll->fetch.sync = sync;
-    poll->fetch.api = http_api_new(QUERY_TIMEOUT_S, keeps_waiting, poll);
     poll->fetch.models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&poll->lock);
     threads_add(sync->threads, THREAD_PROMETHEUS, prometheus_round, poll, prometheus_poll_free);

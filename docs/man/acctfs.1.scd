@@ -96,8 +96,8 @@ _./doctor_.
 # SIGNALS
 
 SIGHUP
-	Read the configuration again. If it has an error, the error is logged and the
-	old configuration stays in use.
+	Read the configuration again. If it has an error, or its filesystem does not
+	answer in 5 seconds, that is logged and the old configuration stays in use.
 
 SIGINT, SIGTERM
 	Unmount and exit.

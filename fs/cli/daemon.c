@@ -63,11 +63,8 @@ static void leave_terminal(int parent)
 
 static void reload(struct cache *cache)
 {
-    g_autoptr(Site) site = cache_site(cache);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = NULL;
-    if (config_reload(site->config, &config, &error) < 0 ||
-        cache_reconfigure(cache, config, &error) < 0)
+    if (cache_reload(cache, &error) < 0)
         g_warning("keeping the old configuration: %s", error->message);
     else
         g_message("reloaded the configuration");

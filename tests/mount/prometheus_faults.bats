@@ -122,6 +122,11 @@ END
     wait_error 'password_file: No such file'
     echo hunter2 >"$KEYS/password"
     wait_error 'HTTP 401'
+    mv "$KEYS/client.key" "$KEYS/good.key"
+    echo nonsense >"$KEYS/client.key"
+    kill -HUP "$(acctfs_pid)"
+    wait_error "private key .*'key_file'"
+    mv "$KEYS/good.key" "$KEYS/client.key"
     printf '%s\r\n' "$PASSWORD" >"$KEYS/password"
     wait_figures
     refute_match "$(status_text)$(acctfs_log)" 'hunter2|horse'

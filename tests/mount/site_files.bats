@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# The ledger, the carbon file and the inventory: with errors, and on a filesystem that hangs. That
-# filesystem is a second acctfs, whose daemon is stopped.
+# The site's files: with errors, and on a filesystem that hangs. That filesystem is a second acctfs,
+# whose daemon is stopped.
 
 load helpers
 
@@ -100,6 +100,29 @@ status_lacks() {
     wait_until json_true "$JOB" '.co2_g == 200'
     wait_until status_lacks '(file|Inventory|Ledger) refused'
     status_says 'Ledger: 2 lines in force'
+}
+
+# No server is needed, since no query gets as far as connecting.
+@test "a token, a CA file and a configuration that hang show in status, and hold up no unmount" {
+    expect_diagnostic 'keeping the old configuration'
+    printf '%s\n' '[prometheus]' 'url = https://127.0.0.1:9090' 'token_file = token' \
+        'ca_file = ca' >"$DIR/linked.conf"
+    echo opensesame >"$DIR/token.txt"
+    point conf linked.conf
+    point_at_frozen token ca
+    remount_acctfs -c "$DIR/conf"
+    wait_until status_says 'Prometheus error: token_file: its filesystem does not answer'
+
+    point_at_frozen conf
+    kill -HUP "$(acctfs_pid)"
+    wait_until status_says 'New configuration refused: its filesystem does not answer'
+
+    point conf linked.conf
+    point token token.txt
+    kill -HUP "$(acctfs_pid)"
+    wait_until status_says 'Prometheus error: ca_file: its filesystem does not answer'
+    status_lacks 'configuration refused'
+    unmount_acctfs
 }
 
 @test "an ordinary user can mount although the ledger is private" {
