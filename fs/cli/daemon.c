@@ -3,6 +3,7 @@
 #include "backend/base/error.h"
 #include "backend/base/strings.h"
 #include "cache/store/cache_dir.h"
+#include "fs/cli/keepalive.h"
 #include "fs/cli/log.h"
 #include "fs/cli/mountpoint.h"
 #include "fs/kernel/fs.h"
@@ -74,7 +75,7 @@ static void reload(struct cache *cache)
 static bool serve(struct fs *fs, const sigset_t *signals)
 {
     const struct timespec tick = {.tv_sec = 1};
-    sd_notify(false, "READY=1");
+    sd_notify(false, "READY=1\nSTATUS=");
     for (uint64_t ticks = 1, damaged_ticks = 0;; ticks++) {
         const int number = sigtimedwait(signals, NULL, &tick);
         if (number == SIGTERM || number == SIGINT)
@@ -141,7 +142,9 @@ struct daemon_state {
 static int mount_once(struct daemon_state *state, GError **error)
 {
     struct cache *cache = NULL;
+    const struct keepalive keepalive = keepalive_start();
     int r = cache_open(state->config, &cache, error);
+    keepalive_stop(keepalive);
     if (r < 0)
         return r;
     struct fs *fs = NULL;

@@ -8,6 +8,7 @@ cli_sources += files(
   'doctor_plugins.c',
   'doctor_prometheus.c',
   'doctor_slurm.c',
+  'keepalive.c',
   'log.c',
   'main.c',
   'mountpoint.c',

@@ -127,6 +127,28 @@ assert_set_aside() {
     assert_mount_is_right
 }
 
+# LMDB waits for a lock on its lock file. That stands for the time that a large cache takes.
+@test "during a long verification systemd is told to wait, and SIGTERM ends it" {
+    local notified=$CLUSTER_DIR/notified
+    echo test >"$CACHE/suspect"
+    start_daemon listener "$BUILD/tests/node/listen" "$notified.socket" "$notified"
+    # shellcheck disable=SC2016 # A Perl program. It takes F_WRLCK (1) on the whole file.
+    start_daemon locker perl -MFcntl -e 'open(my $file, ">>", shift) or die;
+        fcntl($file, F_SETLK, my $lock = pack("s x62", 1)) or die; warn "locked"; sleep' \
+        "$CACHE/lock.mdb"
+    wait_until grep -q locked "$(daemon_file locker).log"
+    wait_until test -S "$notified.socket"
+
+    mkdir -p "$MNT"
+    NOTIFY_SOCKET=$notified.socket start_daemon acct acctfs -f -o "cache_dir=$CACHE" "$MNT"
+    wait_until prints_match '(WATCHDOG=1.EXTEND_TIMEOUT_USEC=[1-9].*){2}' cat "$notified"
+    stop_daemon acct
+    refute_grep READY "$notified"
+    [[ -s $CACHE/suspect ]]
+    kill_daemon locker
+    kill_daemon listener
+}
+
 @test "a cache of a newer format is refused and left as it is" {
     alter_cache format 2
     cp "$CACHE/data.mdb" "$BATS_TEST_TMPDIR/before"

@@ -1,0 +1,38 @@
+#include "fs/cli/keepalive.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+static bool is_told_to_exit(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT);
+}
+
+static void *keep_alive(void *stop)
+{
+    while (!g_async_queue_timeout_pop(stop, G_USEC_PER_SEC)) {
+        /* The cache is safe, as it is after a kill. The next start verifies it again. */
+        if (is_told_to_exit())
+            _exit(EXIT_SUCCESS);
+        sd_notify(false, "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=120000000\nSTATUS=Opening the cache");
+    }
+    return NULL;
+}
+
+struct keepalive keepalive_start(void)
+{
+    GAsyncQueue *stop = g_async_queue_new();
+    return (struct keepalive){g_thread_new("keepalive", keep_alive, stop), stop};
+}
+
+void keepalive_stop(struct keepalive keepalive)
+{
+    g_async_queue_push(keepalive.stop, keepalive.thread);
+    g_thread_join(keepalive.thread);
+    g_async_queue_unref(keepalive.stop);
+}
