@@ -8,18 +8,21 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /*
  * A reader who walks the tree sends one small request after another, and waking a thread for each
  * costs more than answering it. So one worker listens, and busy-polls for a moment after each
- * request. The others poll now and then, and help for as long as there is work.
+ * request if a core is spare. The others poll now and then, and help for as long as there is work.
  */
 enum {
     N_WORKERS = 4,
     BUSY_POLL_US = 60,
     STANDBY_POLL_US = 2000,
     QUIET_US = 50000, /* after which all sleep until the next request */
+    LOAD_CHECK_US = 10000,
+    SLICE_NS = 100000, /* the least that Linux takes */
 };
 
 struct worker {
@@ -32,12 +35,30 @@ struct worker {
 struct worker_pool {
     struct fuse_session *session;
     int stop_fd;
-    bool may_spin;
+    uint32_t n_cores;
     atomic_bool stopping;
     atomic_bool has_listener;
     _Atomic int64_t active_us;
     struct worker each[N_WORKERS];
+
+    /* The listener's. */
+    bool has_spare_core;
+    int64_t load_checked_us;
 };
+
+/* Whether every thread of the machine that wants a core has one. The reader's counts, too. */
+static bool has_spare_core(struct worker_pool *all)
+{
+    if (all->active_us - all->load_checked_us > LOAD_CHECK_US) {
+        all->load_checked_us = all->active_us;
+        g_autofree char *load = NULL; /* "0.20 0.18 0.12 1/80 11206" */
+        g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
+        g_auto(GStrv) words = g_strsplit(load ?: "", " ", 4);
+        all->has_spare_core = all->n_cores > 1 && g_strv_length(words) == 4 &&
+                              g_ascii_strtoull(words[3], NULL, 10) <= all->n_cores;
+    }
+    return all->has_spare_core;
+}
 
 static bool request_comes(const struct worker_pool *all, int timeout_ms)
 {
@@ -50,7 +71,7 @@ static bool request_comes(const struct worker_pool *all, int timeout_ms)
 
 static void listen_for_request(struct worker_pool *all)
 {
-    const int64_t until_us = all->active_us + (all->may_spin ? BUSY_POLL_US : 0);
+    const int64_t until_us = all->active_us + (has_spare_core(all) ? BUSY_POLL_US : 0);
     while (!request_comes(all, g_get_monotonic_time() < until_us ? 0 : -1))
         continue;
 }
@@ -67,11 +88,29 @@ static void await_request(struct worker_pool *all)
     }
 }
 
+/* From Linux 6.12 on, a thread that asks for short time slices gets a busy core sooner. */
+static void ask_for_short_slices(void)
+{
+    /* The first version of the kernel's sched_attr, which older C libraries do not declare. */
+    struct {
+        uint32_t size_bytes, policy;
+        uint64_t flags;
+        int32_t niceness;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0) {
+        attributes.runtime_ns = SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
 static void *work(void *data)
 {
     struct worker *worker = data;
     struct worker_pool *all = worker->all;
     struct fuse_buf buffer = {0};
+    ask_for_short_slices();
     while (!all->stopping) {
         const int r = fuse_session_receive_buf(all->session, &buffer);
         if (r > 0) {
@@ -94,7 +133,7 @@ struct worker_pool *worker_pool_start(struct fuse_session *session)
 {
     struct worker_pool *workers = g_new0(struct worker_pool, 1);
     workers->session = session;
-    workers->may_spin = g_get_num_processors() > 1;
+    workers->n_cores = g_get_num_processors();
     workers->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (workers->stop_fd < 0 || !g_unix_set_fd_nonblocking(fuse_session_fd(session), true, NULL))
         g_error("cannot start the workers: %s", g_strerror(errno));
