@@ -6,25 +6,37 @@
 #include <sys/resource.h>
 
 enum {
-    MAX_THREADS = 8
+    MAX_THREADS = 8,
+    LOW_NICENESS = 10,
+};
+
+enum work_priority {
+    PRIORITY_NORMAL,
+    PRIORITY_LOW,
+    PRIORITY_LOW_IF_MORE, /* while its user has more work queued */
 };
 
 static const struct {
     const char *name;
     uint32_t threads;
     uint32_t threads_per_user;
-    int32_t niceness;
+    enum work_priority priority;
 } kinds[WORK_KINDS] = {
-    [WORK_WAKEUP] = {"wakeup", 1, 1, 0}, [WORK_PAUSE] = {"pause", 2, 1, 0},
-    [WORK_SCAN] = {"scan", 4, 2, 0},     [WORK_EXPORT] = {"export", 3, 2, 10},
-    [WORK_JOB] = {"job", 3, 1, 10},      [WORK_DBD] = {"dbd", 8, 2, 0},
-    [WORK_CTLD] = {"ctld", 4, 2, 0},     [WORK_NSS] = {"nss", 4, 1, 0},
+    [WORK_WAKEUP] = {"wakeup", 1, 1, PRIORITY_NORMAL},
+    [WORK_PAUSE] = {"pause", 2, 1, PRIORITY_NORMAL},
+    [WORK_SCAN] = {"scan", 4, 2, PRIORITY_LOW_IF_MORE},
+    [WORK_EXPORT] = {"export", 3, 2, PRIORITY_LOW},
+    [WORK_JOB] = {"job", 3, 1, PRIORITY_LOW},
+    [WORK_DBD] = {"dbd", 8, 2, PRIORITY_NORMAL},
+    [WORK_CTLD] = {"ctld", 4, 2, PRIORITY_NORMAL},
+    [WORK_NSS] = {"nss", 4, 1, PRIORITY_NORMAL},
 };
 
 struct work {
     work_function *run;
     void *data;
     uint32_t uid;
+    bool has_more; /* its user had more queued when it began */
     struct budget_charge charge;
 };
 
@@ -63,20 +75,45 @@ static struct work *take_work(struct work_queue *queue, struct work *done)
         return NULL;
     budget_remove(&queue->queued, &work->charge);
     budget_add(&queue->running, work->uid, &work->charge, work, 1);
+    work->has_more = budget_used(&queue->queued, work->uid) > 0;
     /* The user whose work is done may have more, and this thread has taken another's. */
     if (queue->queued.total > 0)
         g_cond_signal(&queue->changed);
     return work;
 }
 
+/* On Linux this is the calling thread alone, and the threads that it starts. */
+static void lower_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + LOW_NICENESS);
+}
+
+static void *run_at_low_priority(void *data)
+{
+    const struct work *work = data;
+    lower_priority();
+    work->run(work->data);
+    return NULL;
+}
+
 static void *serve(void *data)
 {
     struct work_queue *queue = data;
-    /* On Linux this is the calling thread alone. */
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kinds[queue->kind].niceness);
+    const enum work_priority priority = kinds[queue->kind].priority;
+    if (priority == PRIORITY_LOW)
+        lower_priority();
 
-    for (struct work *work = NULL; (work = take_work(queue, work));)
-        work->run(work->data);
+    for (struct work *work = NULL; (work = take_work(queue, work));) {
+        /* A thread may not raise its priority again, so that takes a new one. */
+        GThread *low =
+            priority == PRIORITY_LOW_IF_MORE && work->has_more
+                ? g_thread_try_new(kinds[queue->kind].name, run_at_low_priority, work, NULL)
+                : NULL;
+        if (low)
+            g_thread_join(low);
+        else
+            work->run(work->data);
+    }
     return NULL;
 }
 

@@ -13,8 +13,8 @@ enum work_kind {
     WORK_INLINE, /* has no queue: the worker that read the request answers it */
     WORK_WAKEUP, /* waits for an idle sync; it feeds the other queues, so it is freed first */
     WORK_PAUSE,  /* waits a moment for evictions; it feeds those below too */
-    WORK_SCAN,   /* reads the summaries of a view */
-    WORK_EXPORT, /* reads every job of a view, at a low priority */
+    WORK_SCAN,   /* reads the summaries of a view; at a low priority if its user has more queued */
+    WORK_EXPORT, /* reads every job of a view, always at a low priority */
     WORK_JOB,    /* reads one job that has hundreds of steps or nodes, likewise */
     WORK_DBD,    /* waits for slurmdbd */
     WORK_CTLD,   /* waits for slurmctld */
