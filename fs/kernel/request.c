@@ -1,5 +1,6 @@
 #include "fs/kernel/request.h"
 
+#include "backend/model/nodeset.h"
 #include "fs/kernel/wakeup.h"
 
 /* Up to here, a job's files take a few milliseconds. The record has about 400 steps then. */
@@ -55,14 +56,20 @@ int request_read(struct request *request)
     return request->txn ? 0 : store_read(cache_store(request->fs->cache), &request->txn);
 }
 
+/* Samples are kept for the nodes of the list, whatever count the allocation gives. */
+static bool has_many_sampled_nodes(const struct run *run)
+{
+    return run->measured.sampled_at != 0 &&
+           (run->allocated.nodes > SMALL_JOB_SAMPLED_NODES ||
+            nodeset_count(run->nodelist) > SMALL_JOB_SAMPLED_NODES);
+}
+
 int request_get_job(struct request *request, uint32_t number, struct job *job)
 {
     const int r =
         request_read(request)
             ?: store_get_small_job(request->txn, number, SMALL_JOB_BYTES, &request->arena, job);
-    const struct run *run = r == 0 ? job_last_run(job) : NULL;
-    request->job_is_large = r == -E2BIG || (run && run->measured.sampled_at != 0 &&
-                                            run->allocated.nodes > SMALL_JOB_SAMPLED_NODES);
+    request->job_is_large = r == -E2BIG || (r == 0 && has_many_sampled_nodes(job_last_run(job)));
     if (request->job_is_large && request->work == WORK_INLINE)
         return JOB_TOO_LARGE_FOR_WORKER;
     return r == -E2BIG ? store_get_job(request->txn, number, &request->arena, job) : r;
