@@ -5,6 +5,7 @@
 #include "fs/kernel/file.h"
 #include "fs/kernel/operations.h"
 #include "fs/kernel/page_pusher.h"
+#include "fs/kernel/read_ahead.h"
 #include "fs/render/renderers.h"
 
 #include <errno.h>
@@ -82,7 +83,7 @@ static int look_up_job_file(struct request *request, const struct entry *entry)
     struct job job;
     struct fuse_entry_param found;
     struct cache *cache = request->fs->cache;
-    push_at_lookup(request, entry);
+    push_note_lookup(request, entry);
     if (request->work == WORK_CTLD)
         cache_refresh_pending(cache, true);
     int r = request_job(request, &job);
@@ -93,7 +94,12 @@ static int look_up_job_file(struct request *request, const struct entry *entry)
     if (r == 0)
         r = is_present(request, entry, &job) ? file_publish_for_job(request, entry, &job, &found)
                                              : -ENOENT;
-    return r == 0 ? reply(request, &found) : r;
+    if (r != 0)
+        return r;
+    reply(request, &found);
+    push_after_lookup(request);
+    read_ahead(request, entry);
+    return 0;
 }
 
 static int check_owner(struct request *request, enum owner_kind kind, const char *name)

@@ -30,7 +30,8 @@ struct noted_files {
 /* Two threads whose ids fall on one of these only make each other's pushes useless. */
 struct job_walker {
     struct noted_files files;
-    uint32_t reads; /* since the last listing */
+    struct noted_files passed; /* by a glob that has gone on to the next job */
+    uint32_t reads;            /* since the last listing */
     uint32_t jobs_to_push;
 };
 
@@ -64,8 +65,10 @@ void page_pusher_stop(struct page_pusher *pusher)
 
 void page_pusher_free(struct page_pusher *pusher)
 {
-    for (size_t i = 0; i < WALKERS; i++)
+    for (size_t i = 0; i < WALKERS; i++) {
         clear_files(&pusher->walkers[i].files);
+        clear_files(&pusher->walkers[i].passed);
+    }
     g_mutex_clear(&pusher->lock);
     g_mutex_clear(&pusher->pushing);
     g_free(pusher);
@@ -121,22 +124,28 @@ static void push(struct fs *fs, struct noted_files *files)
     clear_files(files);
 }
 
-static struct noted_files take_files(struct job_walker *walker)
+static struct noted_files take_files(struct noted_files *noted)
 {
-    const struct noted_files files = walker->files;
-    walker->files.count = 0;
+    const struct noted_files files = *noted;
+    noted->count = 0;
     return files;
 }
 
 /* A shell that expands a glob looks up the same file in one job after another. */
-void push_at_lookup(const struct request *request, const struct entry *entry)
+void push_note_lookup(const struct request *request, const struct entry *entry)
 {
-    struct noted_files files = {0};
-    g_mutex_lock(&request->fs->pusher->lock);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&request->fs->pusher->lock);
     struct job_walker *walker = walker_of(request);
+    clear_files(&walker->passed);
     if (walker->files.count == 1 && walker->files.dir_id != request->id &&
         node_of(walker->files.each[0].id).entry == entry)
-        files = take_files(walker);
+        walker->passed = take_files(&walker->files);
+}
+
+void push_after_lookup(const struct request *request)
+{
+    g_mutex_lock(&request->fs->pusher->lock);
+    struct noted_files files = take_files(&walker_of(request)->passed);
     g_mutex_unlock(&request->fs->pusher->lock);
     push(request->fs, &files);
 }
@@ -151,7 +160,7 @@ void push_after_listing(const struct request *request)
     walker->reads = 0;
     if (walker->jobs_to_push > 0 && walker->files.dir_id == request->id) {
         walker->jobs_to_push--;
-        files = take_files(walker);
+        files = take_files(&walker->files);
     }
     g_mutex_unlock(&request->fs->pusher->lock);
     push(request->fs, &files);

@@ -17,7 +17,10 @@ void page_pusher_free(struct page_pusher *pusher);
 void push_note_file(const struct request *request, uint64_t id, GBytes *bytes);
 /* The request reads a job's file. */
 void push_note_read(const struct request *request);
+/* The request looks up that file in a job. */
+void push_note_lookup(const struct request *request, const struct entry *entry);
 
-/* Call these before the reply: to a lookup of that file in a job, and to the end of its listing. */
-void push_at_lookup(const struct request *request, const struct entry *entry);
+/* Call it after the reply to that lookup. Nobody reads a glob's files until it is expanded. */
+void push_after_lookup(const struct request *request);
+/* Call it before the reply that ends a job's listing. A later push would race the reader. */
 void push_after_listing(const struct request *request);

@@ -4,7 +4,7 @@
 #include "fs/kernel/file.h"
 #include "fs/kernel/operations.h"
 
-void read_ahead(struct request *request)
+void read_ahead(struct request *request, const struct entry *only)
 {
     _Atomic uint32_t *last_job = &request->fs->last_jobs[request->pid % WALKERS];
     const uint32_t previous = atomic_exchange(last_job, request->node.job);
@@ -13,6 +13,6 @@ void read_ahead(struct request *request)
     if (next == 0 || request_get_job(request, next, &job) != 0 || job_is_active(&job))
         return;
     for (const struct entry *row = tree_next(DIR_JOB, NULL); row; row = tree_next(DIR_JOB, row))
-        if (is_present(request, row, &job))
+        if ((!only || row == only) && is_present(request, row, &job))
             file_render_ahead(request, row, &job);
 }

@@ -3,5 +3,8 @@
 
 #include "fs/kernel/request.h"
 
-/* Call it after the reply that ends the listing of a job's directory. */
-void read_ahead(struct request *request);
+/*
+ * Call it after the reply to a lookup of the file `only` in a job, or with NULL after the reply
+ * that lists the job. The reader then needs a while to wake and to take the reply in.
+ */
+void read_ahead(struct request *request, const struct entry *only);

@@ -47,9 +47,7 @@ static int end_job_listing(struct request *request)
 {
     push_after_listing(request);
     struct dirbuf dirbuf = dirbuf_begin(request);
-    dirbuf_reply(&dirbuf);
-    read_ahead(request);
-    return 0;
+    return dirbuf_reply(&dirbuf);
 }
 
 /* Renders every file of a small job: whoever lists its directory is about to read them. */
@@ -74,7 +72,9 @@ static int list_job(struct request *request)
         else /* its lookup will tell of any error */
             dirbuf_add_name(&dirbuf, row->name, key_of_row(row), row, key_of_row(row));
     }
-    return dirbuf_reply(&dirbuf);
+    dirbuf_reply(&dirbuf);
+    read_ahead(request, NULL);
+    return 0;
 }
 
 struct listed_name {
