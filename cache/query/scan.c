@@ -237,7 +237,9 @@ static int by_user(const void *left, const void *right)
 
 static bool holds_owner(const struct query_scope *scope, const struct owner *owner)
 {
-    return query_holds_owner(scope->query, scope->site, owner->cluster, owner->user,
+    return (!scope->only_owners ||
+            g_hash_table_contains(scope->only_owners, GUINT_TO_POINTER(owner->number))) &&
+           query_holds_owner(scope->query, scope->site, owner->cluster, owner->user,
                              owner->account);
 }
 

@@ -19,6 +19,7 @@ struct query_scope {
     int64_t now;
     int64_t as_of;                /* active jobs count up to here */
     const atomic_bool *cancelled; /* once it is set, a scan returns -EINTR; may be NULL */
+    GHashTable *only_owners; /* unless it is NULL, a scan skips the owners whose number it lacks */
 };
 
 /* A job that a scan found. Only `owner` lasts beyond the call. */

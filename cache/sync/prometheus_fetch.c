@@ -52,7 +52,7 @@ static int list_runs(struct store *store, const struct site *site, struct node_s
     g_autoptr(Query) query = NULL;
     g_autoptr(Txn) txn = NULL;
     int r = query_narrow(everything, selector, &query) ?: store_read(store, &txn);
-    const struct query_scope scope = {query, txn, site, wall_now(), wall_now(), NULL};
+    const struct query_scope scope = {query, txn, site, wall_now(), .as_of = wall_now()};
     r = r ?: query_scan(&scope, COLUMN(number) | COLUMN(start), add_runs, &lister, NULL);
     return r < 0 ? r : (int)lister.runs;
 }

@@ -28,6 +28,11 @@ static inline uint64_t job_array_key(const struct match *match)
            last->name_id;
 }
 
+static inline uint32_t array_key_owner(uint64_t key)
+{
+    return (uint32_t)(key >> 34);
+}
+
 /* Start with `{.limit = N}`. */
 struct ranking {
     uint32_t limit;

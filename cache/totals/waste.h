@@ -25,6 +25,11 @@ static inline bool job_group_is_array(struct job_group group)
     return group.key >> 32 & 1;
 }
 
+static inline uint32_t job_group_owner(struct job_group group)
+{
+    return (uint32_t)(group.key >> 33);
+}
+
 struct waste {
     uint64_t ended_jobs;
     uint64_t unstarted_jobs; /* of those */

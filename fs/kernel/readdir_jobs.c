@@ -67,7 +67,7 @@ static int gather_jobs(struct request *request, GBytes **ret_listing)
                                       request->site,
                                       request->now,
                                       cache_progress(request->fs->cache).as_of,
-                                      request->cancelled};
+                                      .cancelled = request->cancelled};
     if (r == 0)
         r = query_scan(&scope, NAME_COLUMNS | COLUMN(number) | COLUMN(end), add_job, &listing,
                        NULL);

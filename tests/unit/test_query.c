@@ -77,7 +77,7 @@ static const char *jobs_at(struct fixture *f, const char *path)
     struct listing listing = {query, &f->arena, names, ""};
     g_autoptr(Txn) txn = NULL;
     assert_int_equal(store_read(f->store, &txn), 0);
-    assert_int_equal(query_scan(&(struct query_scope){query, txn, &site, NOW, NOW, NULL},
+    assert_int_equal(query_scan(&(struct query_scope){query, txn, &site, NOW, .as_of = NOW},
                                 NAME_COLUMNS, add_match, &listing, NULL),
                      0);
     g_autofree char *scanned = join_names(names);
@@ -344,7 +344,7 @@ static void an_array_may_have_100000_tasks(void **state)
     g_autoptr(Txn) txn = NULL;
     uint32_t count = 0;
     assert_int_equal(store_read(f->store, &txn), 0);
-    assert_int_equal(query_scan(&(struct query_scope){query, txn, &site, NOW, NOW, NULL}, 0,
+    assert_int_equal(query_scan(&(struct query_scope){query, txn, &site, NOW, .as_of = NOW}, 0,
                                 count_match, &count, NULL),
                      0);
     assert_int_equal(count, TASKS);

@@ -90,14 +90,18 @@ static int add_task(void *sums, const struct match *match)
 static int sum_arrays(struct render *render, const struct job_lines *list, struct line_sum *sums)
 {
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < list->n_lines; i++) {
         sums[i] = empty_sum;
-        if (list->lines[i].array != 0)
-            g_hash_table_insert(wanted, (void *)&list->lines[i].array, &sums[i]);
+        if (list->lines[i].array == 0)
+            continue;
+        g_hash_table_insert(wanted, (void *)&list->lines[i].array, &sums[i]);
+        g_hash_table_add(owners, GUINT_TO_POINTER(array_key_owner(list->lines[i].array)));
     }
     if (g_hash_table_size(wanted) == 0)
         return 0;
-    const struct query_scope scope = view_scope(render, render->query);
+    struct query_scope scope = view_scope(render, render->query);
+    scope.only_owners = owners;
     const column_set sources = with_sources(WITH_USE, render->site->config) & ~WITH_USE;
     return query_scan(&scope, sources | NAME_COLUMNS | COLUMN(number) | COLUMN(state), add_task,
                       wanted, NULL);

@@ -137,10 +137,14 @@ int put_group_advice(struct render *render, const struct totals *totals)
     if (totals->waste.n_groups == 0)
         return 0;
     g_autoptr(GPtrArray) numbers = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (uint32_t i = 0; i < totals->waste.n_groups; i++)
+    g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < totals->waste.n_groups; i++) {
         g_ptr_array_add(numbers, g_array_new(false, false, sizeof(uint32_t)));
+        g_hash_table_add(owners, GUINT_TO_POINTER(job_group_owner(totals->waste.groups[i])));
+    }
     struct group_jobs jobs = {totals, numbers};
-    const struct query_scope scope = view_scope(render, render->query);
+    struct query_scope scope = view_scope(render, render->query);
+    scope.only_owners = owners;
     int r =
         query_scan(&scope, COLUMN(number) | COLUMN(end) | GROUP_COLUMNS, collect_job, &jobs, NULL);
     if (r < 0)

@@ -4,8 +4,12 @@
 
 struct query_scope view_scope(const struct render *render, const struct query *query)
 {
-    return (struct query_scope){
-        query, render->txn, render->site, render->now, render->progress.as_of, render->cancelled};
+    return (struct query_scope){query,
+                                render->txn,
+                                render->site,
+                                render->now,
+                                render->progress.as_of,
+                                .cancelled = render->cancelled};
 }
 
 struct totals_request view_request(const struct render *render, const struct query *query)
