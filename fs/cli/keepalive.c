@@ -13,8 +13,16 @@ static bool is_told_to_exit(void)
     return sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT);
 }
 
-static void *keep_alive(void *stop)
+struct keepalive_queues {
+    GAsyncQueue *running;
+    GAsyncQueue *stop;
+};
+
+static void *keep_alive(void *data)
 {
+    const struct keepalive_queues queues = *(const struct keepalive_queues *)data;
+    GAsyncQueue *stop = queues.stop;
+    g_async_queue_push(queues.running, stop);
     while (!g_async_queue_timeout_pop(stop, G_USEC_PER_SEC)) {
         /* The cache is safe, as it is after a kill. The next start verifies it again. */
         if (is_told_to_exit())
@@ -26,8 +34,11 @@ static void *keep_alive(void *stop)
 
 struct keepalive keepalive_start(void)
 {
-    GAsyncQueue *stop = g_async_queue_new();
-    return (struct keepalive){g_thread_new("keepalive", keep_alive, stop), stop};
+    g_autoptr(GAsyncQueue) running = g_async_queue_new();
+    struct keepalive_queues queues = {running, g_async_queue_new()};
+    GThread *thread = g_thread_new("keepalive", keep_alive, &queues);
+    /* Opening the cache forks, and a thread that is starting may hold an allocator's lock. */
+    return (struct keepalive){thread, g_async_queue_pop(running)};
 }
 
 void keepalive_stop(struct keepalive keepalive)
