@@ -60,6 +60,17 @@ grep_costs_under() {
     done
 }
 
+@test "the files that a glob leaves in the kernel equal those that are read one by one" {
+    view=$MNT/all/job=100021..100040/state=finished
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    bounded bash -c 'cd "$0" && cat -- */eff' "$view/jobs" >"$BATS_TEST_TMPDIR/globbed"
+    mapfile -t ids < <(bounded ls "$view/jobs")
+    ((${#ids[@]} > 5))
+    for id in "${ids[@]}"; do
+        bounded cat "$MNT/all/jobs/$id/eff"
+    done | cmp - "$BATS_TEST_TMPDIR/globbed"
+}
+
 @test "cp, tar and rsync copy true contents" {
     view=$MNT/all/job=100001,100002,100003
     cd "$BATS_TEST_TMPDIR"

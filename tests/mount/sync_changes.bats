@@ -46,6 +46,16 @@ sreport_matches() {
     wait_until bounded grep -q afterthought "$MNT/all/jobs/900/info"
 }
 
+@test "a file that was rendered ahead of a walker is not served once its job has changed" {
+    view=$MNT/all/job=900,901,902
+    mapfile -t ids < <(bounded ls -U "$view/jobs")
+    assert_equal "${#ids[@]}" 3
+    bounded stat "$view/jobs/${ids[0]}/info" "$view/jobs/${ids[1]}/info"
+    sacctmgr -i modify job where "jobid=${ids[2]}" cluster=sol set comment=meanwhile
+    wait_until json_true "$view/comment=meanwhile/usage.json" '.jobs == 1'
+    assert_equal "$(field "$view/jobs/${ids[2]}/info" Comment)" meanwhile
+}
+
 @test "a runaway job that is fixed" {
     insert_job id_job=920 state=RUNNING time_start="$((EPOCHSECONDS - 7200))" time_end=0
     wait_until is_listed all/running 920

@@ -4,6 +4,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 
 enum {
     ANA = 2001,
@@ -126,6 +127,38 @@ static void one_user_never_has_all_threads(G_GNUC_UNUSED void **state)
     g_free(finish(queue));
 }
 
+static void note_niceness(void *niceness)
+{
+    *(int *)niceness = getpriority(PRIO_PROCESS, 0);
+    g_async_queue_push(started, niceness);
+}
+
+static void a_scan_has_a_low_priority_while_its_user_has_more_queued(G_GNUC_UNUSED void **state)
+{
+    started = g_async_queue_new();
+    released = g_async_queue_new();
+    order = g_string_new(NULL);
+    struct work_queue *queue = work_queue_new(WORK_SCAN);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(work_queue_push(queue, ANA, block, queue), 0);
+        g_async_queue_pop(started);
+    }
+    int first = 0;
+    int last = 0;
+    int bens = 0;
+    assert_int_equal(work_queue_push(queue, ANA, note_niceness, &first), 0);
+    assert_int_equal(work_queue_push(queue, ANA, note_niceness, &last), 0);
+    assert_int_equal(work_queue_push(queue, BEN, note_niceness, &bens), 0);
+    assert_ptr_equal(g_async_queue_pop(started), &bens);
+    g_async_queue_push(released, queue);
+    g_free(finish(queue));
+
+    const int usual = getpriority(PRIO_PROCESS, 0);
+    assert_int_equal(first, MIN(usual + 10, 19));
+    assert_int_equal(last, usual);
+    assert_int_equal(bens, usual);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +166,7 @@ int main(void)
         cmocka_unit_test(users_take_turns),
         cmocka_unit_test(withdrawn_work_is_not_run),
         cmocka_unit_test(one_user_never_has_all_threads),
+        cmocka_unit_test(a_scan_has_a_low_priority_while_its_user_has_more_queued),
         cmocka_unit_test(a_full_queue_refuses_only_that_user),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
