@@ -90,9 +90,10 @@ times = 0
 EOF
 }
 
-# Prints the microseconds of each of ben's reads and its file, or "failed".
+# Prints the microseconds of each of ben's reads and its file, or "failed". He has a session of his
+# own, so that he shares no CPU time with the loops that watch the daemon.
 time_bens_reads() {
-    cluster as ben bash -c 'for id in "${@:3}"; do
+    setsid --wait cluster as ben bash -c 'for id in "${@:3}"; do
         for file in "$1/me/jobs/$id/eff" "$1/me/job=$id/usage" "$1/status" /etc/passwd; do
             began=${EPOCHREALTIME/./}
             cat "$file" >"$2" && echo $((${EPOCHREALTIME/./} - began)) "$file" || echo failed
