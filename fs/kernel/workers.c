@@ -1,5 +1,7 @@
 #include "fs/kernel/workers.h"
 
+#include "fs/limits/priority.h"
+
 #include <errno.h>
 #include <fuse_lowlevel.h>
 #include <glib-unix.h>
@@ -8,7 +10,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /*
@@ -22,7 +23,6 @@ enum {
     STANDBY_POLL_US = 2000,
     QUIET_US = 50000, /* after which all sleep until the next request */
     LOAD_CHECK_US = 10000,
-    SLICE_NS = 100000, /* the least that Linux takes */
 };
 
 struct worker {
@@ -88,29 +88,12 @@ static void await_request(struct worker_pool *all)
     }
 }
 
-/* From Linux 6.12 on, a thread that asks for short time slices gets a busy core sooner. */
-static void ask_for_short_slices(void)
-{
-    /* The first version of the kernel's sched_attr, which older C libraries do not declare. */
-    struct {
-        uint32_t size_bytes, policy;
-        uint64_t flags;
-        int32_t niceness;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0) {
-        attributes.runtime_ns = SLICE_NS;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 static void *work(void *data)
 {
     struct worker *worker = data;
     struct worker_pool *all = worker->all;
     struct fuse_buf buffer = {0};
-    ask_for_short_slices();
+    thread_ask_for_short_slices();
     while (!all->stopping) {
         const int r = fuse_session_receive_buf(all->session, &buffer);
         if (r > 0) {

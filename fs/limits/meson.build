@@ -1,1 +1,1 @@
-fs_sources += files('budget.c', 'result_cache.c', 'slot.c', 'work_queue.c')
+fs_sources += files('budget.c', 'priority.c', 'result_cache.c', 'slot.c', 'work_queue.c')

@@ -1,13 +1,12 @@
 #include "fs/limits/work_queue.h"
 
 #include "fs/limits/budget.h"
+#include "fs/limits/priority.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 
 enum {
-    MAX_THREADS = 8,
-    LOW_NICENESS = 10,
+    MAX_THREADS = 8
 };
 
 enum work_priority {
@@ -82,16 +81,10 @@ static struct work *take_work(struct work_queue *queue, struct work *done)
     return work;
 }
 
-/* On Linux this is the calling thread alone, and the threads that it starts. */
-static void lower_priority(void)
-{
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + LOW_NICENESS);
-}
-
 static void *run_at_low_priority(void *data)
 {
     const struct work *work = data;
-    lower_priority();
+    thread_lower_priority();
     work->run(work->data);
     return NULL;
 }
@@ -101,7 +94,9 @@ static void *serve(void *data)
     struct work_queue *queue = data;
     const enum work_priority priority = kinds[queue->kind].priority;
     if (priority == PRIORITY_LOW)
-        lower_priority();
+        thread_lower_priority();
+    else
+        thread_ask_for_short_slices();
 
     for (struct work *work = NULL; (work = take_work(queue, work));) {
         /* A thread may not raise its priority again, so that takes a new one. */
