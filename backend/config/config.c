@@ -510,7 +510,9 @@ int config_reload(const struct config *config, struct config **ret_config, GErro
 {
     struct config_reload *reload = g_new(struct config_reload, 1);
     *reload = (struct config_reload){.old = config_ref(config)};
-    g_autoptr(TimedCall) call = timed_call_start(run_reload, reload, free_reload);
+    g_autoptr(TimedCall) call = timed_call_start(run_reload, reload, free_reload, error);
+    if (!call)
+        return -EAGAIN;
     if (!timed_call_await(call))
         return failure(error, ETIMEDOUT, "%s: " HUNG_CAUSE, config->path ?: CONFIG_DEFAULT_PATH);
     if (reload->result < 0)

@@ -1,7 +1,9 @@
 #include "backend/config/timed_call.h"
 
+#include "backend/base/error.h"
 #include "backend/base/refs.h"
 
+#include <errno.h>
 #include <stdint.h>
 
 struct timed_call {
@@ -13,13 +15,17 @@ struct timed_call {
     GAsyncQueue *returned; /* gets one item */
 };
 
-void timed_call_free(struct timed_call *call)
+static void destroy(struct timed_call *call)
 {
-    if (!refs_drop(&call->refs))
-        return;
     call->free_data(call->data);
     g_async_queue_unref(call->returned);
     g_free(call);
+}
+
+void timed_call_free(struct timed_call *call)
+{
+    if (refs_drop(&call->refs))
+        destroy(call);
 }
 
 static void *run_call(void *data)
@@ -32,7 +38,7 @@ static void *run_call(void *data)
 }
 
 struct timed_call *timed_call_start(void (*function)(void *data), void *data,
-                                    GDestroyNotify free_data)
+                                    GDestroyNotify free_data, GError **error)
 {
     struct timed_call *call = g_new(struct timed_call, 1);
     *call = (struct timed_call){.function = function,
@@ -41,7 +47,13 @@ struct timed_call *timed_call_start(void (*function)(void *data), void *data,
                                 .deadline_us = g_get_monotonic_time() + HUNG_AFTER_US,
                                 .returned = g_async_queue_new()};
     refs_take(&call->refs);
-    g_thread_unref(g_thread_new("timed call", run_call, call));
+    GThread *thread = g_thread_try_new("timed call", run_call, call, NULL);
+    if (!thread) {
+        destroy(call);
+        failure(error, EAGAIN, "no thread can be started");
+        return NULL;
+    }
+    g_thread_unref(thread);
     return call;
 }
 

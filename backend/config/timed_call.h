@@ -15,9 +15,12 @@ enum {
 
 typedef struct timed_call TimedCall;
 
-/* Takes over `data`. It is freed once `function` has returned and the call is freed. */
+/*
+ * Takes over `data`. It is freed once `function` has returned and the call is freed. Returns NULL
+ * if no thread can be started.
+ */
 struct timed_call *timed_call_start(void (*function)(void *data), void *data,
-                                    GDestroyNotify free_data);
+                                    GDestroyNotify free_data, GError **error);
 
 /* Waits until HUNG_AFTER_US after the start. If it is true, the caller may use `data` again. */
 bool timed_call_await(struct timed_call *call);

@@ -140,7 +140,9 @@ static char *read_file(struct http_api *api, const char *key, const char *path, 
     if (!api->hung_read) {
         struct file_read *file = g_new(struct file_read, 1);
         *file = (struct file_read){.path = g_strdup(path), .max_bytes = max_bytes};
-        g_autoptr(TimedCall) call = timed_call_start(run_read, file, free_read);
+        g_autoptr(TimedCall) call = timed_call_start(run_read, file, free_read, error);
+        if (!call)
+            return NULL;
         if (timed_call_await(call)) {
             if (file->error)
                 failure(error, EACCES, "%s: %s", key, file->error->message);
