@@ -6,6 +6,9 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+/* The largest cache is read in this time at 40 MB/s. One that takes longer counts as hung. */
+static const int64_t LONGEST_OPENING_US = G_TIME_SPAN_HOUR;
+
 static bool is_told_to_exit(void)
 {
     sigset_t pending;
@@ -23,11 +26,13 @@ static void *keep_alive(void *data)
     const struct keepalive_queues queues = *(const struct keepalive_queues *)data;
     GAsyncQueue *stop = queues.stop;
     g_async_queue_push(queues.running, stop);
+    const int64_t until_us = g_get_monotonic_time() + LONGEST_OPENING_US;
     while (!g_async_queue_timeout_pop(stop, G_USEC_PER_SEC)) {
         /* The cache is safe, as it is after a kill. The next start verifies it again. */
         if (is_told_to_exit())
             _exit(EXIT_SUCCESS);
-        sd_notify(false, "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=120000000\nSTATUS=Opening the cache");
+        if (g_get_monotonic_time() < until_us)
+            sd_notify(false, "WATCHDOG=1\nEXTEND_TIMEOUT_USEC=120000000\nSTATUS=Opening the cache");
     }
     return NULL;
 }
