@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    SLICE_NS = 100000, /* the least that Linux takes */
+    SHORT_SLICE_NS = 100000, /* the least that Linux takes */
     LOW_NICENESS = 10,
 };
 
@@ -19,17 +19,24 @@ struct scheduling {
     uint64_t runtime_ns, deadline_ns, period_ns;
 };
 
-void thread_ask_for_short_slices(void)
+/* 0 stands for the usual length. */
+static void set_slice(uint64_t slice_ns)
 {
     struct scheduling scheduling = {0};
     if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) != 0)
         return;
-    scheduling.runtime_ns = SLICE_NS;
+    scheduling.runtime_ns = slice_ns;
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }
 
-/* On Linux these calls are about one thread. */
+void thread_ask_for_short_slices(void)
+{
+    set_slice(SHORT_SLICE_NS);
+}
+
 void thread_lower_priority(void)
 {
+    set_slice(0);
+    /* On Linux this is the calling thread alone. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + LOW_NICENESS);
 }
