@@ -46,7 +46,7 @@ struct worker_pool {
     int64_t load_checked_us;
 };
 
-/* Whether every thread of the machine that wants a core has one. The reader's counts, too. */
+/* Whether the machine has a core for each runnable thread, but for one that may be passing by. */
 static bool has_spare_core(struct worker_pool *all)
 {
     if (all->active_us - all->load_checked_us > LOAD_CHECK_US) {
@@ -55,7 +55,7 @@ static bool has_spare_core(struct worker_pool *all)
         g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
         g_auto(GStrv) words = g_strsplit(load ?: "", " ", 4);
         all->has_spare_core = all->n_cores > 1 && g_strv_length(words) == 4 &&
-                              g_ascii_strtoull(words[3], NULL, 10) <= all->n_cores;
+                              g_ascii_strtoull(words[3], NULL, 10) <= all->n_cores + 1;
     }
     return all->has_spare_core;
 }
