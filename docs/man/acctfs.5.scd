@@ -46,7 +46,7 @@ repaired. A TSV cell that looks like a formula gets an apostrophe in front.
 	cache, the visibility in use, and problems with the spool. After an upgrade,
 	*New fields* appears while they are being fetched for older jobs.
 	*New configuration refused* appears after a SIGHUP that failed, until one
-	succeeds.
+	succeeds or acctfs restarts.
 
 	With a Prometheus, more lines show its URL, the exporters that were found, and
 	how far it has been read. *Prometheus error* says why it cannot be read.
