@@ -18,6 +18,15 @@ WRAPPER(void, g_mutex_lock, GMutex *mutex)
     __tsan_mutex_post_lock(mutex, 0, 0);
 }
 
+WRAPPER(gboolean, g_mutex_trylock, GMutex *mutex)
+{
+    __tsan_mutex_pre_lock(mutex, __tsan_mutex_try_lock);
+    const gboolean locked = __real_g_mutex_trylock(mutex);
+    __tsan_mutex_post_lock(mutex,
+                           __tsan_mutex_try_lock | (locked ? 0 : __tsan_mutex_try_lock_failed), 0);
+    return locked;
+}
+
 static void note_unlock(GMutex *mutex)
 {
     __tsan_mutex_pre_unlock(mutex, 0);

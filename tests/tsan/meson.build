@@ -10,6 +10,7 @@ foreach name : [
   'g_cond_wait_until',
   'g_mutex_clear',
   'g_mutex_lock',
+  'g_mutex_trylock',
   'g_mutex_unlock',
   'g_once_init_enter',
   'g_once_init_leave',
