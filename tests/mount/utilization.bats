@@ -144,6 +144,20 @@ our_rows() {
     assert_match "$(field "$MNT/all/node=x9/utilization" Capacity)" '^unknown \(none of '
 }
 
+@test "a sum that was read before follows a new job, and a change of today's nodes" {
+    allocated_s() {
+        json "$MNT/all/2024-05-01/partition=cpu/node=c1,g1/utilization.json" .tres_seconds.cpu.allocated
+    }
+    assert_equal "$(allocated_s)" 0
+    insert_job id_job=903 nodelist=c1,g1 nodes_alloc=2 time_start=2024-05-01T01:00 \
+        time_end=2024-05-01T02:00 tres_alloc=cpu=6,mem=1024,node=2,billing=6
+    wait_until prints $((6 * 3600)) allocated_s
+    scontrol update partitionname=cpu nodes=c1
+    wait_until prints $((3 * 3600)) allocated_s
+    scontrol update partitionname=cpu nodes=c1,g1
+    wait_until prints $((6 * 3600)) allocated_s
+}
+
 @test "a time that was not rolled up is unknown, and other views have no such file" {
     assert_equal "$(json "$MNT/all/2019/utilization.json" '[.tres_seconds, .months]')" '[null,[]]'
     assert_match "$(field "$MNT/all/2019/utilization" Capacity)" '^unknown \(slurmdbd has rolled up'

@@ -6,6 +6,7 @@ fs_sources += files(
   'job_lines.c',
   'tally_listing.c',
   'usage_tables.c',
+  'use_grid.c',
   'utilization.c',
   'view_advice.c',
   'view_balance.c',

@@ -1,20 +1,12 @@
 #include "fs/render/view/utilization.h"
 
 #include "backend/model/nodeset.h"
-#include "cache/query/filter.h"
 #include "fs/render/cluster/capacity.h"
+#include "fs/render/view/use_grid.h"
 #include "fs/render/view/view_totals.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-/* The TRES whose use is measured. */
-enum measured_tres {
-    MEASURED_CPU,
-    MEASURED_MEMORY,
-    MEASURED_GPU,
-    MEASURED_COUNT
-};
 
 static const char *const measured_names[MEASURED_COUNT] = {"cpu", "mem", "gres/gpu"};
 
@@ -50,12 +42,6 @@ enum capacity_source capacity_source_of(const struct query *query)
     return source;
 }
 
-/* The view's selectors on one field. */
-struct field_filters {
-    struct filter filters[QUERY_MAX_SELECTORS];
-    uint32_t count;
-};
-
 static struct field_filters filters_on(const struct render *render, const char *field)
 {
     struct field_filters found = {0};
@@ -66,115 +52,17 @@ static struct field_filters filters_on(const struct render *render, const char *
     return found;
 }
 
-static bool filters_hold(const struct field_filters *filters, const struct run_reader *reader,
-                         const struct summary *run)
-{
-    for (uint32_t i = 0; i < filters->count; i++)
-        if (!filter_holds(&filters->filters[i], reader, run, 1))
-            return false;
-    return true;
-}
-
-/* What the threads of the scan share. There is a cell for each cluster, month and measured TRES. */
-struct use_grid {
-    GTimeZone *zone; /* of the months */
-    struct period period;
-    uint32_t first_month, n_months;
-    const char **clusters;
-    uint32_t n_clusters;
-    struct field_filters partitions;
-    GHashTable *nodes; /* the only ones that count; NULL for all */
-};
-
-struct use_cell {
-    uint64_t held_s, measured_s, used_s;
-};
-
-/* One thread's part of the scan. */
-struct use_scan {
-    const struct use_grid *grid;
-    struct time_axis months;
-    struct use_cell *cells;
-};
-
-/* The cells of each measured TRES; NULL for a cluster that the grid lacks. */
-static struct use_cell *cells_at(const struct use_scan *scan, const char *cluster, uint32_t month)
-{
-    const struct use_grid *grid = scan->grid;
-    for (size_t i = 0; i < grid->n_clusters; i++)
-        if (strcmp(grid->clusters[i], cluster) == 0)
-            return &scan->cells[(i * grid->n_months + month - grid->first_month) * MEASURED_COUNT];
-    return NULL;
-}
-
-struct node_count {
-    GHashTable *wanted;
-    uint64_t found, all;
-};
-
-static bool count_node(const char *node, void *data)
-{
-    struct node_count *count = data;
-    count->found += g_hash_table_contains(count->wanted, node) ? 1 : 0;
-    count->all++;
-    return true;
-}
-
-/* A run holds and uses the same in each second, and on each of its nodes. */
-static void add_run(struct use_scan *scan, const struct match *match, const struct summary *run)
-{
-    const struct use_grid *grid = scan->grid;
-    const struct run_time time = summary_run_time(run, match->reader->as_of);
-    const struct period held = period_intersect(time.held, grid->period);
-    const double percents[MEASURED_COUNT] = {known(run->cpu_idle_s) ? run->cpu_eff : NAN,
-                                             run->mem_eff, run->gpu_eff};
-    struct node_count nodes = {grid->nodes, !grid->nodes, !grid->nodes};
-    if (grid->nodes)
-        nodeset_each(run->nodelist, count_node, &nodes);
-
-    for (int64_t from = held.from; from < held.to && nodes.found > 0;) {
-        struct use_cell *cells =
-            cells_at(scan, match->owner->cluster, time_axis_bucket(&scan->months, from));
-        const struct period part = period_intersect(held, scan->months.last_period);
-        const uint64_t seconds[MEASURED_COUNT] = {run->cpus * run_time_active_s(time, part),
-                                                  run->mem_mib * period_length_s(part),
-                                                  run->gpus * period_length_s(part)};
-        for (enum measured_tres i = 0; cells && i < MEASURED_COUNT; i++) {
-            const uint64_t held_s = seconds[i] / nodes.all * nodes.found +
-                                    seconds[i] % nodes.all * nodes.found / nodes.all;
-            cells[i].held_s += held_s;
-            if (isnan(percents[i]))
-                continue;
-            cells[i].measured_s += held_s;
-            cells[i].used_s += (uint64_t)llround((double)held_s * MIN(percents[i], 100) / 100);
-        }
-        from = part.to;
-    }
-}
-
-static int add_job(void *data, const struct match *match)
-{
-    struct use_scan *scan = data;
-    for (const struct summary *run = match->runs; run < match->runs + match->n_runs; run++)
-        if (!(run->flags & SUMMARY_IMPOSSIBLE) &&
-            filters_hold(&scan->grid->partitions, match->reader, run))
-            add_run(scan, match, run);
-    return 0;
-}
-
-static void take_cells(struct utilization_row *row, enum capacity_source source, uint32_t month,
-                       const struct use_scan scans[static SCAN_THREADS])
+static void take_cell(struct utilization_row *row, enum capacity_source source,
+                      const struct use_cell cells[static MEASURED_COUNT])
 {
     for (enum measured_tres i = 0; i < MEASURED_COUNT; i++) {
-        for (uint32_t thread = 0; thread < SCAN_THREADS && !strcmp(row->tres, measured_names[i]);
-             thread++) {
-            const struct use_cell cell = cells_at(&scans[thread], row->cluster, month)[i];
-            if (source == CAPACITY_NODES)
-                row->seconds[CLUSTER_ALLOCATED] += cell.held_s;
-            if (cell.measured_s > 0) {
-                row->measured_s = sum_known(row->measured_s, cell.measured_s);
-                row->used_s = sum_known(row->used_s, cell.used_s);
-            }
+        if (!g_str_equal(row->tres, measured_names[i]))
+            continue;
+        if (source == CAPACITY_NODES)
+            row->seconds[CLUSTER_ALLOCATED] = cells[i].held_s;
+        if (cells[i].measured_s > 0) {
+            row->measured_s = cells[i].measured_s;
+            row->used_s = cells[i].used_s;
         }
     }
 }
@@ -197,31 +85,22 @@ static int add_jobs(struct render *render, struct use_grid *grid, const int64_t 
     struct utilization_table *cells = &utilization->cells;
     g_auto(TimeAxis) months = time_axis_new(grid->zone, UNIT_MONTHS);
     lay_out(grid, cells, &months, render->arena);
-    const size_t n_cells = (size_t)grid->n_clusters * grid->n_months * MEASURED_COUNT;
-    struct use_scan scans[SCAN_THREADS];
-    void *data[SCAN_THREADS];
-    for (uint32_t i = 0; i < SCAN_THREADS; i++) {
-        scans[i] = (struct use_scan){grid, time_axis_new(grid->zone, UNIT_MONTHS),
-                                     .cells = arena_new(render->arena, struct use_cell, n_cells)};
-        data[i] = &scans[i];
-    }
+    g_autoptr(GBytes) bytes = NULL;
+    const int r = use_grid_sum(render, grid, &bytes);
+    if (r < 0)
+        return r;
 
-    const struct query_scope scope = view_scope(render, render->query);
-    const column_set columns = WITH_USE | COLUMNS(flags, gpus) |
-                               (grid->partitions.count > 0 ? COLUMN(partition) : 0) |
-                               (grid->nodes ? COLUMN(nodelist) : 0);
-    struct scan_doubts doubts = {0};
-    const int r = query_scan_in_parallel(&scope, columns, add_job, data, &doubts);
+    const struct use_sums *sums = g_bytes_get_data(bytes, NULL);
     for (uint32_t i = 0; i < cells->n_rows; i++) {
+        struct utilization_row *row = &cells->rows[i];
         const uint32_t month = time_axis_bucket(&months, starts[i]);
-        cells->rows[i].month =
+        row->month =
             time_axis_name(UNIT_MONTHS, month, arena_new(render->arena, char, BUCKET_NAME_BYTES));
-        take_cells(&cells->rows[i], utilization->source, month, scans);
+        take_cell(row, utilization->source,
+                  &sums->cells[use_grid_index(grid, row->cluster, month)]);
     }
-    for (uint32_t i = 0; i < SCAN_THREADS; i++)
-        time_axis_clear(&scans[i].months);
-    utilization->warnings = scan_warnings(render, doubts);
-    return r;
+    utilization->warnings = scan_warnings(render, sums->doubts);
+    return 0;
 }
 
 static bool holds_cluster(const struct render *render, const char *cluster)
