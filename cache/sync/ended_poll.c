@@ -146,8 +146,10 @@ static int64_t ended_poll_round(void *part, GError **error)
     if (now_us >= poll->poll_due_us) {
         r = poll_ended(poll, error);
         const int64_t poll_us = threads_status(poll->sync->threads, NULL).poll_us;
+        const int64_t interval_us = MIN(INTERVAL_S * SECOND_US, poll_us);
+        /* When thousands of jobs end at once, a poll is slow. slurmdbd then rests half as long. */
         poll->poll_due_us =
-            r < 0 ? 0 : g_get_monotonic_time() + MIN(INTERVAL_S * SECOND_US, poll_us);
+            r < 0 ? 0 : MAX(now_us + interval_us, g_get_monotonic_time() + interval_us / 2);
     }
     r = r ?: fetch_rechecks(poll, error);
     if (r == 0 && now_us >= poll->save_due_us &&
