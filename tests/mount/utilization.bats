@@ -52,7 +52,9 @@ setup_file() {
 
 # sreport_rows START END: "cluster tres allocated down planned_down planned idle reported".
 sreport_rows() {
-    checked sreport -a -t seconds -n -P -T ALL cluster utilization "start=$1" "end=$2" |
+    # The default format of Slurm 24.05.0 to 25.05.1 has Planned in place of PlannedDown.
+    checked sreport -a -t seconds -n -P -T ALL cluster utilization "start=$1" "end=$2" \
+        format=Cluster,TresName,Allocated,Down,PlannedDown,Idle,Reserved,Reported |
         awk -F'|' '$2 != "energy" && $8 > 0 { print $1, $2, $3, $4, $5, $7, $6, $8 }' | sort
 }
 
