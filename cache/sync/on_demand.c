@@ -127,6 +127,12 @@ static bool submit(struct on_demand *requests, const void *key, uint32_t uid, in
     return true;
 }
 
+static GString *copy_frames(const struct reply *reply)
+{
+    const GString *frames = reply ? reply->frames : NULL;
+    return frames ? g_string_new_len(frames->str, (gssize)frames->len) : NULL;
+}
+
 /* Returns -EINPROGRESS unless there is an answer that had not expired at `asked_us`. */
 static int take(struct on_demand *requests, const void *key, int64_t asked_us, struct reply *reply)
 {
@@ -134,9 +140,8 @@ static int take(struct on_demand *requests, const void *key, int64_t asked_us, s
     const struct shared_request *request = find(requests, key, false);
     if (!request || request->expires_us <= asked_us)
         return -EINPROGRESS;
-    const GString *frames = request->reply.frames;
-    if (reply && frames)
-        reply->frames = g_string_new_len(frames->str, (gssize)frames->len);
+    if (reply)
+        reply->frames = copy_frames(&request->reply);
     return request->result;
 }
 
@@ -176,14 +181,15 @@ bool on_demand_next(struct on_demand *requests, void *ret_key)
     return request != NULL;
 }
 
-void on_demand_answer(struct on_demand *requests, const void *key, int result, struct reply *reply,
-                      int64_t keep_us)
+void on_demand_answer(struct on_demand *requests, const void *key, int result,
+                      const struct reply *reply, int64_t keep_us)
 {
     HOLD_LOCK(requests);
     struct shared_request *request = renew(requests, key);
     requests->n_pending -= request->is_pending;
     reply_clear(&request->reply);
-    request->reply.frames = reply ? g_steal_pointer(&reply->frames) : NULL;
+    /* The fetcher's buffer has 128 KiB even for a few bytes. */
+    request->reply.frames = copy_frames(reply);
     request->is_pending = false;
     request->result = result;
     request->expires_us = g_get_monotonic_time() + keep_us + 1;

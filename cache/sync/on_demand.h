@@ -34,9 +34,9 @@ int on_demand_ask(struct on_demand *requests, const void *key, int64_t deadline_
 /* Copies the key of the oldest request that has no answer. False if there is none. */
 bool on_demand_next(struct on_demand *requests, void *ret_key);
 
-/* Answers those who wait for `key` or ask within `keep_us`. Takes the frames of `reply`, if any. */
-void on_demand_answer(struct on_demand *requests, const void *key, int result, struct reply *reply,
-                      int64_t keep_us);
+/* Answers those who wait for `key` or ask within `keep_us`. `reply` may be NULL. */
+void on_demand_answer(struct on_demand *requests, const void *key, int result,
+                      const struct reply *reply, int64_t keep_us);
 
 /* Expires the answers whose keys match. */
 void on_demand_expire(struct on_demand *requests,

@@ -105,7 +105,8 @@ static void a_waiter_gets_even_an_answer_that_is_not_kept(void **state G_GNUC_UN
 {
     struct on_demand *requests = new_requests(1, 1, 0);
     GThread *waiter = start_waiter(requests);
-    on_demand_answer(requests, &(int){1}, 0, &(struct reply){.frames = g_string_new("abc")}, 0);
+    g_auto(Reply) reply = {.frames = g_string_new("abc")};
+    on_demand_answer(requests, &(int){1}, 0, &reply, 0);
     g_autofree char *frames = g_thread_join(waiter);
     assert_string_equal(frames, "abc");
     on_demand_free(requests);
