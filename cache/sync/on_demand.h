@@ -27,7 +27,7 @@ void on_demand_free(struct on_demand *requests);
  */
 int on_demand_ask_as(struct on_demand *requests, const void *key, uint32_t uid, int64_t deadline_us,
                      struct reply *reply);
-/* The same, where all readers share the limits of one user. */
+/* The same for a few fixed keys, which no user can multiply. */
 int on_demand_ask(struct on_demand *requests, const void *key, int64_t deadline_us,
                   struct reply *reply);
 

@@ -59,6 +59,7 @@ int rollup_store_clusters(struct rollup_copy *copy, const struct cluster_month *
 /* The state of one rollup_copy_clusters(). */
 struct cluster_sum {
     struct rollup_copy *copy;
+    uint32_t uid;
     struct arena *arena;
     struct cluster_rollups *rollups;
     int64_t deadline_us;
@@ -157,7 +158,7 @@ static int add_part_day(struct cluster_sum *sum, const struct rollup_month *mont
         return 0;
     g_auto(Reply) reply = {0};
     const struct part_day part = {hours, FETCH_CLUSTER_USAGE};
-    if (on_demand_ask(sum->copy->part_days, &part, sum->deadline_us, &reply) < 0)
+    if (on_demand_ask_as(sum->copy->part_days, &part, sum->uid, sum->deadline_us, &reply) < 0)
         return -EAGAIN;
     g_auto(Arena) scratch = {0};
     struct cluster_usage usage;
@@ -207,14 +208,14 @@ static int add_months(struct cluster_sum *sum)
     return r;
 }
 
-int rollup_copy_clusters(struct rollup_copy *copy, struct period period, struct arena *arena,
-                         struct cluster_rollups *ret_rollups)
+int rollup_copy_clusters(struct rollup_copy *copy, uint32_t uid, struct period period,
+                         struct arena *arena, struct cluster_rollups *ret_rollups)
 {
     g_autoptr(GArray) months = g_array_new(false, false, sizeof(struct cluster_month));
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct cluster_usage));
     struct cluster_rollups rollups = {period, .covered = {TIME_MAX, TIME_MIN}};
-    struct cluster_sum sum = {copy,   arena, &rollups, g_get_monotonic_time() + PART_DAY_TIMEOUT_US,
-                              months, rows};
+    const int64_t deadline_us = g_get_monotonic_time() + PART_DAY_TIMEOUT_US;
+    struct cluster_sum sum = {copy, uid, arena, &rollups, deadline_us, months, rows};
     const int r = read_months(&sum) ?: months->len > 0 ? add_months(&sum) : 0;
     if (r < 0)
         return r;

@@ -15,6 +15,7 @@ enum {
     COMPARING_MS = 50,
     DAYS_PER_QUERY = 16,
     MAX_MONTH_DAYS = 31,
+    MAX_PART_DAYS = 64,
 };
 
 static const struct codec_field month_fields[] = {
@@ -370,10 +371,14 @@ static int copy_month(struct rollup_pass *pass, struct rollup_month *month,
     return write_result(r, error);
 }
 
-/* An answer is kept until its month changes, or until it makes room for another. */
+/*
+ * An answer is kept until its month changes, or until it makes room for another. Requests that keep
+ * coming must not hold up a pass; each has woken the thread, so the next round takes them.
+ */
 static int fetch_part_days(struct rollup_copy *copy, GError **error)
 {
-    for (struct part_day part; on_demand_next(copy->part_days, &part);) {
+    struct part_day part;
+    for (uint32_t n = 0; n < MAX_PART_DAYS && on_demand_next(copy->part_days, &part); n++) {
         g_auto(Reply) reply = {.frames = g_string_new(NULL)};
         const int r = part.kind == FETCH_USAGE
                           ? fetch_usage(copy, part.hours, NULL, reply.frames, error)
@@ -533,8 +538,9 @@ struct rollup_copy *rollup_copy_add(const struct sync_parts *sync)
                                           .key_bytes = sizeof(struct part_day),
                                           .overdue_us = PART_DAY_TIMEOUT_US,
                                           .gives_up_early = true,
-                                          .max_pending = 64,
-                                          .max_keys = 64,
+                                          .max_pending = MAX_PART_DAYS,
+                                          .max_keys = MAX_PART_DAYS,
+                                          .max_pending_per_user = 8,
                                           .burst = 200,
                                           .interval_us = SECOND_US / 2};
     struct rollup_copy *copy = g_new(struct rollup_copy, 1);

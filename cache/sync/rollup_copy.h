@@ -42,13 +42,13 @@ typedef bool association_filter(void *data, const struct association *associatio
  * lives in `arena`. It reads in a transaction of its own.
  *
  * Months, days and the newest hours are copied ahead. The hours of an older day are fetched when
- * a bound first falls inside it, which this waits a second for. -EAGAIN if some of the period is
- * not copied yet; -EACCES if slurmdbd would hide usage from this daemon. An empty period gives
- * just the clusters, whatever is copied.
+ * a bound first falls inside it, which this waits a second for and charges to `uid`. -EAGAIN if
+ * some of the period is not copied yet; -EACCES if slurmdbd would hide usage from this daemon. An
+ * empty period gives just the clusters, whatever is copied.
  */
-int rollup_copy_sum(struct rollup_copy *copy, const struct site *site, struct period period,
-                    association_filter *chosen, void *data, struct arena *arena,
-                    struct rollups *ret_rollups);
+int rollup_copy_sum(struct rollup_copy *copy, uint32_t uid, const struct site *site,
+                    struct period period, association_filter *chosen, void *data,
+                    struct arena *arena, struct rollups *ret_rollups);
 
 /* What `sreport cluster utilization` is made of. */
 struct cluster_rollups {
@@ -60,5 +60,5 @@ struct cluster_rollups {
 };
 
 /* As rollup_copy_sum(), for the clusters' own usage. The bounds may be any time. Never -EACCES. */
-int rollup_copy_clusters(struct rollup_copy *copy, struct period period, struct arena *arena,
-                         struct cluster_rollups *ret_rollups);
+int rollup_copy_clusters(struct rollup_copy *copy, uint32_t uid, struct period period,
+                         struct arena *arena, struct cluster_rollups *ret_rollups);

@@ -82,14 +82,14 @@ static int add_months(struct rollup_sum *sum)
     return r;
 }
 
-static int add_part_days(struct rollup_sum *sum)
+static int add_part_days(struct rollup_sum *sum, uint32_t uid)
 {
     const struct rollups *rollups = sum->rollups;
     const int64_t deadline_us = g_get_monotonic_time() + PART_DAY_TIMEOUT_US;
     for (uint32_t p = 0; p < sum->part_days->len; p++) {
         const struct part_day part = {g_array_index(sum->part_days, struct period, p), FETCH_USAGE};
         g_auto(Reply) reply = {0};
-        if (on_demand_ask(sum->copy->part_days, &part, deadline_us, &reply) < 0)
+        if (on_demand_ask_as(sum->copy->part_days, &part, uid, deadline_us, &reply) < 0)
             return -EAGAIN;
         g_auto(Arena) scratch = {0};
         struct rolled_usage usage;
@@ -147,9 +147,9 @@ static void drop_uncharged(struct rollups *rollups)
     rollups->n_associations = n_charged;
 }
 
-int rollup_copy_sum(struct rollup_copy *copy, const struct site *site, struct period period,
-                    association_filter *chosen, void *data, struct arena *arena,
-                    struct rollups *ret_rollups)
+int rollup_copy_sum(struct rollup_copy *copy, uint32_t uid, const struct site *site,
+                    struct period period, association_filter *chosen, void *data,
+                    struct arena *arena, struct rollups *ret_rollups)
 {
     g_autoptr(Txn) txn = NULL;
     int r = store_read(copy->sync->store, &txn);
@@ -182,7 +182,7 @@ int rollup_copy_sum(struct rollup_copy *copy, const struct site *site, struct pe
     struct rollup_sum sum = {copy, txn, arena, period, ret_rollups, months, part_days};
     r = add_reservations(&sum) ?: add_months(&sum);
     g_clear_pointer(&txn, txn_abort);
-    r = r ?: add_part_days(&sum);
+    r = r ?: add_part_days(&sum, uid);
     drop_uncharged(ret_rollups);
     return r;
 }

@@ -23,7 +23,7 @@ struct render {
     const atomic_bool *cancelled; /* set once the reader is gone; may be NULL */
 
     struct result_cache *results;
-    uint32_t uid; /* the user charged for `results`; no output may depend on it */
+    uint32_t uid; /* the user charged for the work; no figure may depend on it */
 
     const struct job *job;     /* in a job's directory */
     const struct query *query; /* in a view, outside its job directories */

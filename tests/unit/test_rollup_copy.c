@@ -1,6 +1,8 @@
 #include "cache/sync/rollup_table.h"
 #include "tests/unit/scripted_sync.h"
 
+static uint32_t reader;
+
 static bool any(void *data G_GNUC_UNUSED, const struct association *association G_GNUC_UNUSED)
 {
     return true;
@@ -11,8 +13,8 @@ static int64_t sum(struct fixture *f, int64_t from, int64_t to)
 {
     g_autoptr(Site) site = publisher_site(parts.publisher);
     struct rollups sums;
-    const int r =
-        rollup_copy_sum(rollups, site, (struct period){from, to}, any, NULL, &f->arena, &sums);
+    const int r = rollup_copy_sum(rollups, reader, site, (struct period){from, to}, any, NULL,
+                                  &f->arena, &sums);
     return r < 0 ? r : sums.n_associations > 0 ? (int64_t)sums.associations[0].seconds.cpus : 0;
 }
 
@@ -20,7 +22,8 @@ static int64_t sum(struct fixture *f, int64_t from, int64_t to)
 static int64_t idle(struct fixture *f, int64_t from, int64_t to)
 {
     struct cluster_rollups sums;
-    int64_t result = rollup_copy_clusters(rollups, (struct period){from, to}, &f->arena, &sums);
+    int64_t result =
+        rollup_copy_clusters(rollups, reader, (struct period){from, to}, &f->arena, &sums);
     for (uint32_t i = 0; result >= 0 && i < sums.n_rows; i++)
         result += (int64_t)sums.rows[i].seconds[CLUSTER_IDLE];
     return result;
@@ -64,6 +67,31 @@ static void part_of_a_day_is_kept_until_its_month_changes(void **state)
     assert_int_equal(sum(*state, start, start + 5 * HOUR_S), -EAGAIN);
     assert_true(round_of(THREAD_ROLLUPS));
     assert_int_equal(sum(*state, start, start + 5 * HOUR_S), 4 * HOUR_S);
+}
+
+static void one_users_parts_of_days_leave_room_for_anothers(void **state)
+{
+    const int64_t start = start_usage();
+    catch_up();
+    assert_true(round_of(THREAD_ROLLUPS));
+    /* After a failed round, nobody waits for an answer. */
+    slurm.failing[FETCH_CLUSTER_USAGE] = EHOSTDOWN;
+    assert_false(round_of(THREAD_ROLLUPS));
+    slurm.failing[FETCH_CLUSTER_USAGE] = 0;
+
+    reader = 2001;
+    for (int64_t hour = 0; hour < 3 * 24; hour++) {
+        const int64_t from = start + hour * HOUR_S;
+        assert_int_equal(sum(*state, from, from + HOUR_S), -EAGAIN);
+        assert_int_equal(idle(*state, from, from + HOUR_S), -EAGAIN);
+    }
+
+    reader = 2002;
+    assert_int_equal(sum(*state, start, start + 5 * HOUR_S), -EAGAIN);
+    assert_int_equal(idle(*state, start, start + 5 * HOUR_S), -EAGAIN);
+    assert_true(round_of(THREAD_ROLLUPS));
+    assert_int_equal(sum(*state, start, start + 5 * HOUR_S), 5 * HOUR_S);
+    assert_int_equal(idle(*state, start, start + 5 * HOUR_S), 2 * 5 * HOUR_S);
 }
 
 static void usage_that_slurmdbd_would_hide_is_not_copied(void **state)
@@ -136,6 +164,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sync_test(the_copy_waits_for_the_history_and_then_answers_whole_days),
         sync_test(part_of_a_day_is_kept_until_its_month_changes),
+        sync_test(one_users_parts_of_days_leave_room_for_anothers),
         sync_test(usage_that_slurmdbd_would_hide_is_not_copied),
         sync_test(a_clusters_usage_is_summed_over_whole_hours),
         sync_test(todays_hours_of_a_cluster_count_once_and_need_no_request),

@@ -21,8 +21,8 @@ static int read_rollups(void *data, struct period period, association_filter *ch
                         void *chosen_data, struct arena *arena, struct rollups *ret_rollups)
 {
     const struct render *render = data;
-    return rollup_copy_sum(cache_rollups(render->cache), render->site, period, chosen, chosen_data,
-                           arena, ret_rollups);
+    return rollup_copy_sum(cache_rollups(render->cache), render->uid, render->site, period, chosen,
+                           chosen_data, arena, ret_rollups);
 }
 
 static bool choose_none(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const struct association *unused)

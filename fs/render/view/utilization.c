@@ -120,8 +120,8 @@ static const char *why_no_rollups(const struct render *render, int r)
 static int from_rollups(struct render *render, struct utilization *utilization)
 {
     struct cluster_rollups rollups = {.period = utilization->period};
-    const int r =
-        rollup_copy_clusters(cache_rollups(render->cache), rollups.period, render->arena, &rollups);
+    const int r = rollup_copy_clusters(cache_rollups(render->cache), render->uid, rollups.period,
+                                       render->arena, &rollups);
     struct utilization_table *cells = &utilization->cells;
     int64_t *starts = arena_new(render->arena, int64_t, rollups.n_rows);
     cells->rows = arena_new(render->arena, struct utilization_row, rollups.n_rows);
