@@ -107,6 +107,8 @@ static int advise(struct render *render, struct job_group group, const GArray *n
     struct demand demand = {0};
     *ret_advised = (struct group_advice){0};
     for (guint i = 0; i < numbers->len; i++) {
+        if (render->cancelled && *render->cancelled)
+            return -EINTR;
         struct job job;
         arena_reset(&scratch);
         const int r =
