@@ -258,6 +258,7 @@ int64_t slot_table_watch(struct slot_table *table, struct slot *view, uint32_t u
     view->commits_seen = table->commits;
     if (!view->watched.user) {
         if (table->slots[view->number] != view ||
+            strlen(query_text(view->view)) > WATCHED_PATH_MAX_BYTES ||
             !budget_has_room(&table->watched, budget_used(&table->watched, uid),
                              WATCHED_VIEWS_PER_USER, WATCHED_VIEWS))
             return 0;

@@ -23,6 +23,8 @@ enum {
     SLOTS_MAX_PER_USER = 4096, /* reached only by holding them open */
     WATCHED_VIEWS = 512,
     WATCHED_VIEWS_PER_USER = 32,
+    /* Each changed job is tested on each watched view, at a cost that grows with its selectors. */
+    WATCHED_PATH_MAX_BYTES = 128,
     WATCH_S = 15 * 60, /* after the last use */
 };
 

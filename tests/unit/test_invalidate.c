@@ -167,6 +167,16 @@ static void a_commit_concerns_only_a_few_of_a_users_views(void **state)
     assert_null(strstr(told, "@1.."));
 }
 
+static void a_view_with_long_selectors_is_not_watched(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GString) path = g_string_new("all/node=n1");
+    while (path->len + strlen(",n0[0-999]x") <= WATCHED_PATH_MAX_BYTES)
+        g_string_append(path, ",n0[0-999]x");
+    assert_true(slot_table_watch(slots, open_view(path->str), READER) > 0);
+    g_string_append(path, ",n0[0-999]x");
+    assert_int_equal(slot_table_watch(slots, open_view(path->str), READER), 0);
+}
+
 static void a_new_site_drops_acls_twice_and_jobs_only_if_results_change(void **state)
 {
     struct world *world = *state;
@@ -197,6 +207,7 @@ int main(void)
         mount_test(a_job_that_moves_leaves_one_view_and_enters_another),
         mount_test(a_running_job_is_invalidated_only_when_its_state_changes),
         mount_test(a_commit_concerns_only_a_few_of_a_users_views),
+        mount_test(a_view_with_long_selectors_is_not_watched),
         mount_test(a_new_site_drops_acls_twice_and_jobs_only_if_results_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
