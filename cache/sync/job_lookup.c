@@ -35,13 +35,15 @@ static int look_up(const struct sync_parts *sync, const struct job_name *name, G
     if (!entities_has_cluster(site->entities, name->cluster))
         return -ENOENT;
 
-    /* An array's bare id brings every task, so do not ask for an id that is already here. */
-    struct job_name raw = *name;
-    raw.kind = JOB_NAME_PLAIN;
-    raw.submit = 0;
-    const bool asks_bare_id = name->kind == JOB_NAME_PLAIN || name->kind == JOB_NAME_PENDING_TASKS;
+    /*
+     * Do not ask for a job that is already here under another name. An array's bare id would bring
+     * every task, and anyone can make up submit times.
+     */
+    struct job_name latest = *name;
+    latest.kind = name->kind == JOB_NAME_PENDING_TASKS ? JOB_NAME_PLAIN : name->kind;
+    latest.submit = 0;
     const bool may_be_older = name->submit != 0 && !checkpoint_get(sync->checkpoint).complete;
-    if (asks_bare_id && !may_be_older && find_stored(sync->store, &raw) == 0)
+    if (!may_be_older && find_stored(sync->store, &latest) == 0)
         return find_stored(sync->store, name);
 
     struct job_selector selector = {name->id, name->kind == JOB_NAME_TASK ? name->index : UNKNOWN,

@@ -30,6 +30,21 @@ static void a_job_that_slurmdbd_lacks_does_not_exist(void **state G_GNUC_UNUSED)
     assert_int_equal(r, -ENOENT);
 }
 
+static void a_stored_task_is_not_fetched_again_for_another_submit_time(void **state G_GNUC_UNUSED)
+{
+    struct run *task = slurm_run(1, DAY_S);
+    task->array_id = 1;
+    task->array_task = 7;
+    catch_up();
+    assert_true(round_of(THREAD_LOOKUPS));
+    slurm.asked[FETCH_JOBS] = 0;
+    int r;
+    while ((r = ask("1_7~1700000000")) == -EHOSTDOWN)
+        assert_true(round_of(THREAD_LOOKUPS));
+    assert_int_equal(r, -ENOENT);
+    assert_int_equal(slurm.asked[FETCH_JOBS], 0);
+}
+
 static void nothing_is_asked_while_slurmdbd_is_down(void **state)
 {
     catch_up();
@@ -46,6 +61,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sync_test(a_job_is_stored_even_after_its_readers_gave_up),
         sync_test(a_job_that_slurmdbd_lacks_does_not_exist),
+        sync_test(a_stored_task_is_not_fetched_again_for_another_submit_time),
         sync_test(nothing_is_asked_while_slurmdbd_is_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
