@@ -1,5 +1,6 @@
 #include "fs/limits/result_cache.h"
 
+#include "backend/base/unknown.h"
 #include "fs/limits/budget.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -26,6 +27,8 @@ struct cached_result {
     int64_t used_us;
     uint64_t path_hash; /* if it is the latest of that path */
     int64_t latest_until_us;
+    uint32_t uid;       /* who is charged */
+    uint64_t other_uid; /* the last other user who has put it, or UNKNOWN */
     struct budget_charge charge;
 };
 
@@ -83,6 +86,23 @@ static void drop(struct result_cache *cache, struct cached_result *item, GSList 
     *dropped = g_slist_prepend(*dropped, item);
 }
 
+/* A result that two users share must not be lost to the one because the other has too much. */
+static void evict(struct result_cache *cache, struct cached_result *item, GSList **dropped)
+{
+    struct budget *budget = &cache->budgets[item->result.pool];
+    const uint64_t size_bytes = item->charge.amount;
+    const uint32_t other_uid = (uint32_t)item->other_uid;
+    if (!known(item->other_uid) ||
+        budget_used(budget, other_uid) + size_bytes >= budget_used(budget, item->uid)) {
+        drop(cache, item, dropped);
+        return;
+    }
+    budget_remove(budget, &item->charge);
+    budget_add(budget, other_uid, &item->charge, item, size_bytes);
+    item->uid = other_uid;
+    item->other_uid = UNKNOWN;
+}
+
 /* The new result always stays. If it makes its user the largest, nobody else pays for it. */
 static struct cached_result *add(struct result_cache *cache, uint64_t id,
                                  const struct result *result, uint32_t uid, GSList **dropped)
@@ -91,14 +111,14 @@ static struct cached_result *add(struct result_cache *cache, uint64_t id,
     const uint64_t size_bytes = g_bytes_get_size(result->bytes) + result->indirect_bytes +
                                 pools[result->pool].overhead_bytes;
     struct cached_result *item = g_new(struct cached_result, 1);
-    *item = (struct cached_result){.id = id, .result = *result};
+    *item = (struct cached_result){.id = id, .result = *result, .uid = uid, .other_uid = UNKNOWN};
     g_bytes_ref(result->bytes);
     budget_add(budget, uid, &item->charge, item, size_bytes);
     g_hash_table_insert(cache->by_id, &item->id, item);
 
     while (budget->total > pools[result->pool].room_bytes &&
            budget_oldest_of_largest(budget) != item)
-        drop(cache, budget_oldest_of_largest(budget), dropped);
+        evict(cache, budget_oldest_of_largest(budget), dropped);
     return item;
 }
 
@@ -116,10 +136,14 @@ void result_cache_put(struct result_cache *cache, uint64_t id, const struct resu
     struct cached_result *item = g_hash_table_lookup(cache->by_id, &id);
     if (!item || item->result.bytes != result->bytes) {
         const int64_t lookups = item ? item->lookups : 0;
+        const uint64_t other_uid = !item ? UNKNOWN : item->uid != uid ? item->uid : item->other_uid;
         if (item)
             drop(cache, item, &dropped);
         item = add(cache, id, result, uid, &dropped);
         item->lookups = lookups;
+        item->other_uid = other_uid;
+    } else if (item->uid != uid) {
+        item->other_uid = uid;
     }
     touch(item);
     g_mutex_unlock(&cache->lock);

@@ -3,7 +3,8 @@
  *
  * A file stays here from the lookup that told the kernel its size until the reads that follow.
  * There are no open calls, so nothing says when a reader is done. Each pool therefore has a size,
- * and when it is full, the user who has the most in it loses their oldest result.
+ * and when it is full, the user who has the most in it loses their oldest result. One
+ * that another user has used too is charged to that user instead, if they have less.
  */
 #pragma once
 

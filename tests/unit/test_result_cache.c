@@ -56,6 +56,25 @@ static void a_result_larger_than_its_pool_evicts_nobody_else(void **state)
     assert_false(has(*state, 2));
 }
 
+static void a_flood_does_not_evict_a_result_that_another_user_shares(void **state)
+{
+    put(*state, POOL_MEMORY, 1, 5, BEN);
+    put(*state, POOL_MEMORY, 1, 5, ANA);
+    put(*state, POOL_MEMORY, 1, 5, ANA);
+
+    put(*state, POOL_MEMORY, 2, 5, ANA);
+    g_auto(Result) latest = {0};
+    assert_true(result_cache_get(*state, 2, &latest));
+    result_cache_put(*state, 2, &latest, BEN);
+
+    for (uint64_t id = 100; id < 200; id++)
+        put(*state, POOL_MEMORY, id, 5, ANA);
+    assert_true(has(*state, 1));
+    assert_true(has(*state, 2));
+    for (uint64_t id = 100; id < 200; id++)
+        assert_int_equal(has(*state, id), id >= 196);
+}
+
 static void a_file_expires_once_the_kernel_has_forgotten_it(void **state)
 {
     put(*state, POOL_MEMORY, 1, 0, ANA);
@@ -124,6 +143,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cache_test(a_flood_evicts_only_its_own_user_and_pool),
         cache_test(a_result_larger_than_its_pool_evicts_nobody_else),
+        cache_test(a_flood_does_not_evict_a_result_that_another_user_shares),
         cache_test(a_file_expires_once_the_kernel_has_forgotten_it),
         cache_test(the_latest_of_a_path_lasts_only_so_long),
         cache_test(colliding_versions_get_ids_of_their_own),
