@@ -2,13 +2,10 @@
 
 #include "fs/kernel/attributes.h"
 #include "fs/kernel/page_pusher.h"
+#include "fs/kernel/spill.h"
 #include "fs/render/print/json.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -18,69 +15,6 @@ enum {
 /* A changing file is served again for as long as it took to render, within these bounds. */
 static const int64_t LATEST_MIN_US = 50 * G_TIME_SPAN_MILLISECOND;
 static const int64_t LATEST_MAX_US = 5 * G_TIME_SPAN_SECOND;
-
-/* Exports must not take the room that the store needs to grow. */
-#define SPARE_DISK_BYTES (UINT64_C(256) << 20)
-
-/* The part of a large file that no longer lies in memory. */
-typedef struct spill {
-    const struct request *request;
-    FILE *file;
-    uint64_t size_bytes;
-} Spill;
-
-static void spill_clear(struct spill *spill)
-{
-    g_clear_pointer(&spill->file, fclose);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spill, spill_clear)
-
-static int spill_open(struct spill *spill)
-{
-    const char *dir = spill->request->site->config->cache_dir;
-    const int fd = open(dir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return -errno;
-    spill->file = fdopen(fd, "w");
-    if (spill->file)
-        return 0;
-    close(fd);
-    return -ENOMEM;
-}
-
-static int spill_append(void *data, const char *bytes, size_t size_bytes)
-{
-    struct spill *spill = data;
-    if (request_is_cancelled(spill->request))
-        return -EINTR;
-    spill->size_bytes += size_bytes;
-    if (spill->size_bytes > RESULT_MAX_BYTES)
-        return -EFBIG;
-    const int r = spill->file ? 0 : spill_open(spill);
-    if (r < 0)
-        return r;
-
-    struct statvfs disk;
-    if (fstatvfs(fileno(spill->file), &disk) < 0)
-        return -errno;
-    if ((uint64_t)disk.f_bavail * disk.f_frsize < SPARE_DISK_BYTES)
-        return -ENOSPC;
-    if (fwrite(bytes, 1, size_bytes, spill->file) != size_bytes || fflush(spill->file) != 0)
-        return -errno;
-    return 0;
-}
-
-static int spill_finish(struct spill *spill, const GString *rest, GBytes **ret_bytes)
-{
-    const int r = spill_append(spill, rest->str, rest->len);
-    if (r < 0)
-        return r;
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fileno(spill->file), false, NULL);
-    if (!mapped)
-        return -ENOMEM;
-    *ret_bytes = g_mapped_file_get_bytes(mapped);
-    return 0;
-}
 
 int file_render(struct request *request, const struct entry *entry, const struct job *job,
                 const char *argument, struct result *ret_result)
@@ -117,7 +51,7 @@ int file_render(struct request *request, const struct entry *entry, const struct
     struct result result = {.pool = POOL_MEMORY, .mtime_us = g_get_real_time()};
     if (spill.file) {
         result.pool = POOL_DISK;
-        r = spill_finish(&spill, out, &result.bytes);
+        r = spill_finish(&spill, out->str, out->len, &result.bytes);
         if (r < 0)
             return r;
     } else {

@@ -16,6 +16,7 @@ fs_sources += files(
   'readdir_jobs.c',
   'readlink.c',
   'request.c',
+  'spill.c',
   'wakeup.c',
   'workers.c',
 )

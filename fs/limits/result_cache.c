@@ -150,6 +150,24 @@ void result_cache_put(struct result_cache *cache, uint64_t id, const struct resu
     g_slist_free_full(dropped, free_item);
 }
 
+bool result_cache_evict_for(struct result_cache *cache, enum pool pool, uint32_t uid,
+                            uint64_t size_bytes)
+{
+    GSList *dropped = NULL;
+    g_mutex_lock(&cache->lock);
+    const struct budget *budget = &cache->budgets[pool];
+    struct cached_result *item = budget_oldest_of_largest(budget);
+    if (item && budget_used(budget, item->uid) <=
+                    budget_used(budget, uid) + size_bytes + pools[pool].overhead_bytes)
+        item = budget_oldest(budget, uid);
+    const bool evicts = item != NULL;
+    if (evicts)
+        evict(cache, item, &dropped);
+    g_mutex_unlock(&cache->lock);
+    g_slist_free_full(dropped, free_item);
+    return evicts;
+}
+
 static bool get_result(struct cached_result *item, struct result *ret_result)
 {
     if (!item)

@@ -47,6 +47,13 @@ void result_cache_put(struct result_cache *cache, uint64_t id, const struct resu
                       uint32_t uid);
 bool result_cache_get(struct result_cache *cache, uint64_t id, struct result *ret_result);
 
+/*
+ * Evicts one result, for the sake of one that `uid` is making and that has `size_bytes` so far.
+ * Returns false if there is none of that user's, nor of a user who has more.
+ */
+bool result_cache_evict_for(struct result_cache *cache, enum pool pool, uint32_t uid,
+                            uint64_t size_bytes);
+
 /* Follows the kernel's count of lookups. A file that the kernel has forgotten expires soon. */
 void result_cache_count_lookups(struct result_cache *cache, uint64_t id, int64_t lookups);
 

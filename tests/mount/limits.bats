@@ -74,6 +74,23 @@ hold_open() {
     (($(bounded ls "/proc/$(acctfs_pid)/fd" | wc -l) < 100))
 }
 
+@test "on a small disk, one user's large files make room for another's" {
+    local disk=$CLUSTER_DIR/small lines
+    mkdir "$disk"
+    mount -t tmpfs -o size=300m none "$disk"
+    local MNT=$MNT-small CACHE=$disk/cache
+    mount_acctfs -o visibility=open
+    wait_current
+    lines=$(bounded wc -l <"$MNT/all/export/jobs.jsonl")
+    (($(as otto stat -c %s "$MNT"/all/@{1..30}../export/jobs.jsonl | jq --slurp add) > 50000000))
+    assert_equal "$(as ana cat "$MNT/all/@31../export/jobs.jsonl" | wc -l)" "$lines"
+
+    fallocate -l 100M "$disk/filler"
+    assert_fails 'No space' as ana cat "$MNT/all/@32../export/jobs.jsonl"
+    unmount_acctfs
+    umount "$disk"
+}
+
 @test "one user's endless unknown ids do not keep another's from being looked up" {
     # shellcheck disable=SC2016 # The inner shell expands these.
     start_daemon asker cluster as otto bash -c 'for ((n = 5000000; ; n++)); do

@@ -75,6 +75,19 @@ static void a_flood_does_not_evict_a_result_that_another_user_shares(void **stat
         assert_int_equal(has(*state, id), id >= 196);
 }
 
+static void room_for_a_new_result_is_taken_only_from_a_user_who_has_more(void **state)
+{
+    put(*state, POOL_DISK, 1, 10, BEN);
+    put(*state, POOL_DISK, 2, 10, ANA);
+    put(*state, POOL_DISK, 3, 100, ANA);
+    assert_true(result_cache_evict_for(*state, POOL_DISK, BEN, 1 << 20));
+    assert_false(has(*state, 2));
+    assert_true(result_cache_evict_for(*state, POOL_DISK, ANA, 20 << 20));
+    assert_false(has(*state, 3));
+    assert_false(result_cache_evict_for(*state, POOL_DISK, ANA, 20 << 20));
+    assert_true(has(*state, 1));
+}
+
 static void a_file_expires_once_the_kernel_has_forgotten_it(void **state)
 {
     put(*state, POOL_MEMORY, 1, 0, ANA);
@@ -144,6 +157,7 @@ int main(void)
         cache_test(a_flood_evicts_only_its_own_user_and_pool),
         cache_test(a_result_larger_than_its_pool_evicts_nobody_else),
         cache_test(a_flood_does_not_evict_a_result_that_another_user_shares),
+        cache_test(room_for_a_new_result_is_taken_only_from_a_user_who_has_more),
         cache_test(a_file_expires_once_the_kernel_has_forgotten_it),
         cache_test(the_latest_of_a_path_lasts_only_so_long),
         cache_test(colliding_versions_get_ids_of_their_own),
