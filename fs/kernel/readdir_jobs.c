@@ -4,6 +4,7 @@
 #include "fs/kernel/attributes.h"
 #include "fs/kernel/dirbuf.h"
 #include "fs/kernel/operations.h"
+#include "fs/kernel/spill.h"
 
 /*
  * Attributes in a listing save a lookup for each job. But the kernel then makes an inode for each,
@@ -11,6 +12,11 @@
  */
 enum {
     MAX_DESCRIBED_JOBS = 32768
+};
+
+/* In memory, a larger listing would be the first to be evicted, and be made again for each page. */
+enum {
+    MAX_LISTING_IN_MEMORY_BYTES = 2 << 20
 };
 
 struct listed_job {
@@ -77,6 +83,20 @@ static int gather_jobs(struct request *request, GBytes **ret_listing)
     const size_t size_bytes = jobs->len * sizeof(struct listed_job);
     *ret_listing = g_bytes_new_take(g_array_free(g_steal_pointer(&jobs), false), size_bytes);
     return 0;
+}
+
+/* A full disk leaves it where it is. */
+static void move_to_disk(const struct request *request, struct result *listing)
+{
+    g_auto(Spill) spill = {.request = request};
+    size_t size_bytes = 0;
+    const char *bytes = g_bytes_get_data(listing->bytes, &size_bytes);
+    GBytes *mapped = NULL;
+    if (spill_finish(&spill, bytes, size_bytes, &mapped) < 0)
+        return;
+    g_bytes_unref(listing->bytes);
+    listing->bytes = mapped;
+    listing->pool = POOL_DISK;
 }
 
 static uint64_t key_of(const struct listed_job *job)
@@ -172,6 +192,8 @@ int handle_readdir_jobs(struct request *request)
     const int r = gather_jobs(request, &listing.bytes);
     if (r < 0)
         return r;
+    if (g_bytes_get_size(listing.bytes) > MAX_LISTING_IN_MEMORY_BYTES)
+        move_to_disk(request, &listing);
     result_cache_put(results, request->id, &listing, request->uid);
     return reply_page(request, listing.bytes, slot->jobs_changed_us == changed_us);
 }

@@ -15,7 +15,7 @@
 enum pool {
     POOL_FINISHED_JOBS, /* their files, which can be rendered again */
     POOL_MEMORY,        /* all other small files */
-    POOL_DISK,          /* large files, mapped from unlinked files */
+    POOL_DISK,          /* large files and listings, mapped from unlinked files */
     POOL_LISTINGS,
     POOL_TOTALS,
     POOL_COUNT,

@@ -157,7 +157,7 @@ hold_open() {
     local view=$MNT/users/otto/array=500000
     wait_until 400 json_true "$view/usage.json" '.jobs == 100000'
     assert_equal "$(json "$view/usage.json" '.tres_seconds | [.cpu, .billing]')" '[12000000,18000000]'
-    assert_equal "$(bounded ls "$view/jobs" | wc -l)" 100000
+    assert_equal "$(bounded ls "$view/jobs" | sort)" "$(printf '500000_%d\n' {0..99999} | sort)"
     assert_equal "$(field "$view/jobs/500000_99999/billing" Charge)" '0.0500 billing-hours'
     bounded cat "$view/eff"
 }
