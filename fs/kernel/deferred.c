@@ -23,6 +23,7 @@ struct deferred {
 struct deferred_table {
     GMutex lock;
     GHashTable *by_reply_to; /* those that are queued or running */
+    GArray *hurried_dirs;    /* of node ids; one may be there twice */
 };
 
 struct deferred_table *deferred_table_new(void)
@@ -30,12 +31,14 @@ struct deferred_table *deferred_table_new(void)
     struct deferred_table *table = g_new(struct deferred_table, 1);
     g_mutex_init(&table->lock);
     table->by_reply_to = g_hash_table_new(NULL, NULL);
+    table->hurried_dirs = g_array_new(false, false, sizeof(uint64_t));
     return table;
 }
 
 void deferred_table_free(struct deferred_table *table)
 {
     g_hash_table_unref(table->by_reply_to);
+    g_array_unref(table->hurried_dirs);
     g_mutex_clear(&table->lock);
     g_free(table);
 }
@@ -121,6 +124,53 @@ bool deferred_waits_in(struct deferred_table *table, uint64_t dir_id, uint64_t u
     return false;
 }
 
+bool deferred_waits_in_slot(struct deferred_table *table, uint32_t number)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&table->lock);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, table->by_reply_to);
+    for (void *deferred = NULL; g_hash_table_iter_next(&all, NULL, &deferred);) {
+        const struct node dir = node_of(((struct deferred *)deferred)->request.id);
+        if (dir.entry && dir.slot == number && dir.entry->is != DIR_JOBS &&
+            !entry_is_of_job(dir.entry))
+            return true;
+    }
+    return false;
+}
+
+/* Under the lock. Returns the array's length if the directory is not in it. */
+static uint32_t find_hurried(const struct deferred_table *table, uint64_t dir_id)
+{
+    uint32_t i = 0;
+    while (i < table->hurried_dirs->len &&
+           g_array_index(table->hurried_dirs, uint64_t, i) != dir_id)
+        i++;
+    return i;
+}
+
+static void hurry(const struct deferred *deferred)
+{
+    const struct request *request = &deferred->request;
+    work_queue_hurry(request->fs->queues[request->work], request->uid, deferred);
+}
+
+void deferred_begin_hurry(struct deferred_table *table, uint64_t dir_id)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&table->lock);
+    g_array_append_val(table->hurried_dirs, dir_id);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, table->by_reply_to);
+    for (void *deferred = NULL; g_hash_table_iter_next(&all, NULL, &deferred);)
+        if (((struct deferred *)deferred)->request.id == dir_id)
+            hurry(deferred);
+}
+
+void deferred_end_hurry(struct deferred_table *table, uint64_t dir_id)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&table->lock);
+    g_array_remove_index_fast(table->hurried_dirs, find_hurried(table, dir_id));
+}
+
 /* Its key may be another's by now: the request was deferred again, or libfuse reused its memory. */
 static void deferred_free(struct deferred *deferred)
 {
@@ -181,6 +231,8 @@ int request_defer(const struct request *request, enum work_kind work)
     const int r = deferred->cancelled ? -EINTR
                                       : work_queue_push(request->fs->queues[work], request->uid,
                                                         run_deferred, deferred);
+    if (r == 0 && find_hurried(table, request->id) < table->hurried_dirs->len)
+        hurry(deferred);
     g_mutex_unlock(&table->lock);
     if (r < 0)
         deferred_free(deferred);

@@ -17,11 +17,15 @@ enum {
     UNUSED_GID = 65533
 };
 
-/* To drop a name, the kernel waits for the lookups in its directory, and holds up all new ones. */
+/*
+ * To drop a name, the kernel waits for the lookups in its directory, and holds up all new ones. An
+ * eviction drops the slot's name, and the names in it.
+ */
 static bool evict(void *data, const struct slot *slot, bool is_urgent)
 {
     const struct fs *fs = data;
-    if (deferred_waits_in(fs->deferred, slot->parent_id, is_urgent ? slot->uid : UNKNOWN))
+    if (deferred_waits_in(fs->deferred, slot->parent_id, is_urgent ? slot->uid : UNKNOWN) ||
+        deferred_waits_in_slot(fs->deferred, slot->number))
         return false;
     notify_eviction(fs->notifier, slot);
     return true;
@@ -115,7 +119,7 @@ int fs_mount(struct cache *cache, const char *mountpoint, bool shared, struct fs
     fs->deferred = deferred_table_new();
     fs->slots = slot_table_new(tree_dir(DIR_ROOT), evict, fs);
     fs->results = result_cache_new();
-    fs->notifier = notifier_new(fs->session);
+    fs->notifier = notifier_new(fs->session, fs->deferred);
     fs->pusher = page_pusher_new(fs->protocol_minor);
     fs->invalidator = invalidator_new(fs->slots, fs->notifier);
     const struct cache_events events = {on_jobs_changed, on_site_changed, fs};

@@ -1,5 +1,7 @@
 #include "fs/kernel/notifier.h"
 
+#include "fs/kernel/deferred.h"
+
 #include <errno.h>
 #include <fuse_lowlevel.h>
 #include <string.h>
@@ -12,7 +14,7 @@ enum notifier_lane {
 };
 
 struct notification {
-    void (*send)(struct fuse_session *session, const struct notification *notification);
+    void (*send)(const struct notifier *notifier, const struct notification *notification);
     uint64_t id;
     uint64_t parent_id;
     struct budget_charge charge;
@@ -20,7 +22,7 @@ struct notification {
 };
 
 struct notification_queue {
-    struct fuse_session *session;
+    const struct notifier *notifier;
     GThread *thread;
     GMutex lock; /* guards all below */
     GCond changed;
@@ -30,57 +32,60 @@ struct notification_queue {
 
 struct notifier {
     struct fuse_session *session;
+    struct deferred_table *deferred;
     struct notification_queue lanes[LANE_COUNT];
 };
 
-static void drop_name(struct fuse_session *session, uint64_t parent_id, const char *name)
+static void drop_name(const struct notifier *notifier, uint64_t parent_id, const char *name)
 {
-    fuse_lowlevel_notify_inval_entry(session, parent_id, name, strlen(name));
+    deferred_begin_hurry(notifier->deferred, parent_id);
+    fuse_lowlevel_notify_inval_entry(notifier->session, parent_id, name, strlen(name));
+    deferred_end_hurry(notifier->deferred, parent_id);
 }
 
 /* Mostly the kernel does not hold what is named. This then returns false. */
-static bool drop_inode(struct fuse_session *session, uint64_t id)
+static bool drop_inode(const struct notifier *notifier, uint64_t id)
 {
-    return fuse_lowlevel_notify_inval_inode(session, id, 0, 0) != -ENOENT;
+    return fuse_lowlevel_notify_inval_inode(notifier->session, id, 0, 0) != -ENOENT;
 }
 
 /* The same for the directories among them; but the ids in jobs/ cannot be listed. */
-static void drop_rows(struct fuse_session *session, uint64_t id)
+static void drop_rows(const struct notifier *notifier, uint64_t id)
 {
     const struct node dir = node_of(id);
     for (const struct entry *row = NULL; (row = tree_next(dir.entry->is, row));) {
         if (row->is && row->is != DIR_JOBS)
-            drop_rows(session, node_id((struct node){.slot = dir.slot, .entry = row}));
-        drop_name(session, id, row->name);
+            drop_rows(notifier, node_id((struct node){.slot = dir.slot, .entry = row}));
+        drop_name(notifier, id, row->name);
     }
 }
 
-static void send_name(struct fuse_session *session, const struct notification *notification)
+static void send_name(const struct notifier *notifier, const struct notification *notification)
 {
-    drop_name(session, notification->parent_id, notification->name);
+    drop_name(notifier, notification->parent_id, notification->name);
 }
 
-static void send_directory(struct fuse_session *session, const struct notification *notification)
+static void send_directory(const struct notifier *notifier, const struct notification *notification)
 {
-    drop_inode(session, notification->id);
+    drop_inode(notifier, notification->id);
 }
 
-static void send_job(struct fuse_session *session, const struct notification *notification)
+static void send_job(const struct notifier *notifier, const struct notification *notification)
 {
-    if (!drop_inode(session, notification->id))
+    if (!drop_inode(notifier, notification->id))
         return;
-    drop_rows(session, notification->id);
+    drop_rows(notifier, notification->id);
     if (*notification->name)
-        send_name(session, notification);
+        send_name(notifier, notification);
 }
 
 /* An open file would stay cached after it is closed, and keep its directory, unless its name goes.
  */
-static void send_eviction(struct fuse_session *session, const struct notification *notification)
+static void send_eviction(const struct notifier *notifier, const struct notification *notification)
 {
-    send_name(session, notification);
-    if (node_of(notification->id).entry->is && drop_inode(session, notification->id))
-        drop_rows(session, notification->id);
+    send_name(notifier, notification);
+    if (node_of(notification->id).entry->is && drop_inode(notifier, notification->id))
+        drop_rows(notifier, notification->id);
 }
 
 /* Under the lock. NULL if there is none. */
@@ -104,17 +109,18 @@ static void *send_notifications(void *data)
 {
     struct notification_queue *lane = data;
     for (struct notification *next = NULL; (next = await_notification(lane)); g_free(next))
-        next->send(lane->session, next);
+        next->send(lane->notifier, next);
     return NULL;
 }
 
-struct notifier *notifier_new(struct fuse_session *session)
+struct notifier *notifier_new(struct fuse_session *session, struct deferred_table *deferred)
 {
     struct notifier *notifier = g_new0(struct notifier, 1);
     notifier->session = session;
+    notifier->deferred = deferred;
     for (enum notifier_lane i = 0; i < LANE_COUNT; i++) {
         struct notification_queue *lane = &notifier->lanes[i];
-        lane->session = session;
+        lane->notifier = notifier;
         g_mutex_init(&lane->lock);
         g_cond_init(&lane->changed);
         lane->thread = g_thread_new("notifier", send_notifications, lane);

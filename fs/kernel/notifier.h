@@ -3,18 +3,20 @@
  * pending requests hold, so a handler that sent one could deadlock.
  *
  * Listings, names and evictions have a thread each, because dropping a name waits for every lookup
- * in its directory. On each thread, the users who cause the notifications take turns.
+ * in its directory. Those lookups are hurried meanwhile. On each thread, the users who cause the
+ * notifications take turns.
  */
 #pragma once
 
 #include "fs/node.h"
 
+struct deferred_table;
 struct fuse_session;
 
 /* The `uid` of the notifications that no user's doing has caused. */
 #define NOTIFY_FOR_ALL UINT32_MAX
 
-struct notifier *notifier_new(struct fuse_session *session);
+struct notifier *notifier_new(struct fuse_session *session, struct deferred_table *deferred);
 /* Discards what is queued, and all that comes later. Requests must still be answered meanwhile. */
 void notifier_stop(struct notifier *notifier);
 void notifier_free(struct notifier *notifier);

@@ -57,6 +57,12 @@ void budget_renew(struct budget_charge *charge)
         move_to_tail(&charge->user->charges, &charge->link);
 }
 
+void budget_make_oldest(struct budget_charge *charge)
+{
+    g_queue_unlink(&charge->user->charges, &charge->link);
+    g_queue_push_head_link(&charge->user->charges, &charge->link);
+}
+
 uint64_t budget_used(const struct budget *budget, uint32_t uid)
 {
     const struct budget_user *user = find_user(budget, uid);

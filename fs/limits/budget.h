@@ -31,6 +31,8 @@ void budget_add(struct budget *budget, uint32_t uid, struct budget_charge *charg
 void budget_remove(struct budget *budget, struct budget_charge *charge);
 void budget_renew(struct budget_charge *charge);
 
+void budget_make_oldest(struct budget_charge *charge);
+
 uint64_t budget_used(const struct budget *budget, uint32_t uid);
 
 /*

@@ -148,17 +148,29 @@ int work_queue_push(struct work_queue *queue, uint32_t uid, work_function *run, 
     return 0;
 }
 
+/* Under the lock. */
+static struct work *find_queued(const struct work_queue *queue, uint32_t uid, const void *data)
+{
+    const struct work *oldest = budget_oldest(&queue->queued, uid);
+    for (const GList *link = oldest ? &oldest->charge.link : NULL; link; link = link->next)
+        if (((struct work *)link->data)->data == data)
+            return link->data;
+    return NULL;
+}
+
 bool work_queue_withdraw(struct work_queue *queue, uint32_t uid, const void *data)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
-    const struct work *oldest = budget_oldest(&queue->queued, uid);
-    for (const GList *link = oldest ? &oldest->charge.link : NULL; link; link = link->next) {
-        struct work *work = link->data;
-        if (work->data == data) {
-            budget_remove(&queue->queued, &work->charge);
-            g_free(work);
-            return true;
-        }
-    }
-    return false;
+    g_autofree struct work *work = find_queued(queue, uid, data);
+    if (work)
+        budget_remove(&queue->queued, &work->charge);
+    return work != NULL;
+}
+
+void work_queue_hurry(struct work_queue *queue, uint32_t uid, const void *data)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    struct work *work = find_queued(queue, uid, data);
+    if (work)
+        budget_make_oldest(&work->charge);
 }

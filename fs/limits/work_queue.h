@@ -36,3 +36,5 @@ void work_queue_free(struct work_queue *queue);
 int work_queue_push(struct work_queue *queue, uint32_t uid, work_function *run, void *data);
 /* Takes back the user's work on `data`. Returns false if it is not queued, or has begun. */
 bool work_queue_withdraw(struct work_queue *queue, uint32_t uid, const void *data);
+/* Makes the user's work on `data` the next of that user's, if it is queued. */
+void work_queue_hurry(struct work_queue *queue, uint32_t uid, const void *data);

@@ -135,6 +135,33 @@ hold_open() {
     as ana cat "$MNT/all/@201../usage"
 }
 
+@test "a request that an invalidation waits for goes ahead of its user's others" {
+    local conf=$BATS_TEST_TMPDIR/acctfs.conf MNT=$MNT-priced CACHE=$CACHE-priced waiting
+    insert_job id_job=720 user=otto 'nodelist=x[00001-20000]' time_start=2023-01-01 \
+        time_end=2023-01-02
+    echo 'price = 1' >"$conf"
+    mount_acctfs -c "$conf" -o visibility=open
+    wait_current
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    start_daemon queuer cluster as otto bash -c 'for n in {1..200}; do
+            cat "$1/all/job=720/@$n../by/node.json" >/dev/null & done
+        sleep 1; echo queued
+        cat "$1/users/otto/2023/usage" >/dev/null; echo "waiting $(jobs -r | wc -l)"
+        kill $(jobs -p); wait' - "$MNT"
+    wait_until grep -q queued "$(daemon_file queuer).log"
+
+    # A new price drops the name "jobs" in every view.
+    echo 'price = 2' >"$conf"
+    reload_and_look() {
+        kill -HUP "$(acctfs_pid)" && daemon_log queuer | grep -oP '^waiting \K.*'
+    }
+    waiting=$(wait_output reload_and_look)
+    ((waiting > 10)) || fail "it was answered after all but $waiting others"
+    wait_until daemon_exited queuer
+    kill_daemon queuer
+    unmount_acctfs
+}
+
 @test "an ordinary user can copy a view, and remove the copy" {
     # shellcheck disable=SC2016 # The inner shell expands these.
     as ana bash -ec 'cd "$2"; cp -r "$1/" by-cp; cp -a "$1/" by-cp-a; rsync -r "$1/" by-rsync

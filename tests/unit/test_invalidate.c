@@ -1,4 +1,5 @@
 /* What the kernel is told when a job or the site changes. The test stands in for libfuse. */
+#include "fs/kernel/deferred.h"
 #include "fs/kernel/invalidate.h"
 #include "tests/unit/views.h"
 
@@ -12,6 +13,7 @@ enum {
 };
 
 static struct slot_table *slots;
+static struct deferred_table *deferred;
 static struct notifier *notifier;
 static struct invalidator *invalidator;
 static GAsyncQueue *sent; /* of text */
@@ -76,7 +78,8 @@ static int set_up(void **state)
 {
     sent = g_async_queue_new_full(g_free);
     slots = slot_table_new(tree_dir(DIR_ROOT), NULL, NULL);
-    notifier = notifier_new(NULL);
+    deferred = deferred_table_new();
+    notifier = notifier_new(NULL, deferred);
     invalidator = invalidator_new(slots, notifier);
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
         assert_true(slot_table_watch(slots, open_view(paths[i]), READER) > 0);
@@ -88,6 +91,7 @@ static int tear_down(void **state)
     notifier_stop(notifier);
     g_free(invalidator);
     notifier_free(notifier);
+    deferred_table_free(deferred);
     slot_table_free(slots);
     g_async_queue_unref(sent);
     return world_teardown(state);
