@@ -331,8 +331,10 @@ int totals_compute(const struct totals_request *request, struct totals **ret_tot
     for (size_t i = 0; i < SCAN_THREADS; i++)
         adders[i] = adder_new(request, totals, &lock, &totals->arenas[i], seed);
 
-    int r =
-        query_scan_in_parallel(scope, columns_needed(adders[0]), add_job, adders, &totals->doubts);
+    const column_set columns = columns_needed(adders[0]);
+    int r = request->on_one_thread
+                ? query_scan(scope, columns, add_job, adders[0], &totals->doubts)
+                : query_scan_in_parallel(scope, columns, add_job, adders, &totals->doubts);
     for (size_t i = 1; i < SCAN_THREADS && r == 0; i++)
         r = merge(adders[0], adders[i]);
     if (r == 0)

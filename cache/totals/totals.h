@@ -29,6 +29,7 @@ struct totals_request {
     uint32_t n_groupings;
     bool with_stats;
     bool with_waste;
+    bool on_one_thread;                    /* each thread may come to hold every row */
     const struct rolled_cluster *clusters; /* how far each is rolled up, for MEASURE_EVIDENCE */
     uint32_t n_clusters;
 };

@@ -35,7 +35,7 @@ static int find_job(struct request *request, const struct job_name *name, struct
 {
     /* To tell the jobs of one id apart, the store decodes them all. */
     if (name->submit != 0 && request->work == WORK_INLINE)
-        return JOB_TOO_LARGE_FOR_WORKER;
+        return NEEDS_WORK_LARGE;
     uint32_t number = 0;
     const int r = request_read(request) ?: store_find_job(request->txn, name, &number);
     return r < 0 ? r : request_get_job(request, number, job);
@@ -272,7 +272,7 @@ static int look_up_file(struct request *request, const struct entry *entry, stru
 
     g_auto(Result) result = {0};
     const bool is_new = !result_cache_get_latest(results, path_hash, &result);
-    if (is_new && request->work != entry->work)
+    if (is_new && request->work != entry->work && request->work != WORK_LARGE)
         return request_defer(request, entry->work);
     int r = is_new ? file_render(request, entry, NULL, request->name, &result) : 0;
     g_autoptr(Slot) slot = NULL;

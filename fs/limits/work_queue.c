@@ -25,7 +25,7 @@ static const struct {
     [WORK_PAUSE] = {"pause", 2, 1, PRIORITY_NORMAL},
     [WORK_SCAN] = {"scan", 4, 2, PRIORITY_LOW_IF_MORE},
     [WORK_EXPORT] = {"export", 3, 2, PRIORITY_LOW},
-    [WORK_JOB] = {"job", 3, 1, PRIORITY_LOW},
+    [WORK_LARGE] = {"large", 3, 1, PRIORITY_LOW},
     [WORK_DBD] = {"dbd", 8, 2, PRIORITY_NORMAL},
     [WORK_CTLD] = {"ctld", 4, 2, PRIORITY_NORMAL},
     [WORK_NSS] = {"nss", 4, 1, PRIORITY_NORMAL},

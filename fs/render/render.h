@@ -8,6 +8,7 @@
 #include "cache/cache.h"
 #include "cache/query/query.h"
 #include "fs/limits/result_cache.h"
+#include "fs/limits/work_queue.h"
 
 #include <stdatomic.h>
 
@@ -21,6 +22,7 @@ struct render {
     struct progress progress;
     int64_t now;
     const atomic_bool *cancelled; /* set once the reader is gone; may be NULL */
+    enum work_kind work;          /* where it runs */
 
     struct result_cache *results;
     uint32_t uid; /* the user charged for the work; no figure may depend on it */

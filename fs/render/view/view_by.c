@@ -11,7 +11,9 @@
 
 enum {
     MAX_BY_KEYS = 3,
-    MAX_BY_ROWS = 200000
+    MAX_BY_ROWS = 200000,
+    /* A row takes over 500 bytes. So a user gets only one longer table at a time, on one thread. */
+    SHORT_TABLE_ROWS = 25000,
 };
 
 /* Cuts the ending off the name. */
@@ -115,7 +117,8 @@ int show_view_by(struct render *render)
     if (!parse_name(render->argument, &format, &grouping))
         return -EINVAL;
     grouping.measures = MEASURE_USE | MEASURE_QUANTILES;
-    grouping.max_rows = MAX_BY_ROWS;
+    const bool is_long = render->work == WORK_LARGE;
+    grouping.max_rows = is_long ? MAX_BY_ROWS : SHORT_TABLE_ROWS;
 
     /* A run on several nodes is in several rows, so those cannot give the total. */
     struct totals_request request = view_request(render, render->query);
@@ -124,10 +127,11 @@ int show_view_by(struct render *render)
             totals_add_table(&request, "", grouping.measures);
     request.groupings[request.n_groupings++] = grouping;
     request.with_stats = format == FORMAT_JSON;
+    request.on_one_thread = is_long;
 
     g_autoptr(Totals) totals = NULL;
     const int r = totals_compute(&request, &totals);
-    return r < 0
-               ? r
-               : put_by(render, format, &grouping, totals, totals->tables[request.n_groupings - 1]);
+    if (r < 0)
+        return r == -EFBIG && !is_long ? NEEDS_WORK_LARGE : r;
+    return put_by(render, format, &grouping, totals, totals->tables[request.n_groupings - 1]);
 }
