@@ -125,7 +125,7 @@ int fs_mount(struct cache *cache, const char *mountpoint, bool shared, struct fs
     const struct cache_events events = {on_jobs_changed, on_site_changed, fs};
     cache_start(cache, &events);
     wait_for_users(cache);
-    fs->workers = worker_pool_start(fs->session);
+    fs->workers = worker_pool_start(fs->session, &fs->has_spare_core);
     fs->guard = abort_guard_start(mountpoint);
     *ret_fs = g_steal_pointer(&fs);
     return 0;

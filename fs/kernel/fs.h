@@ -9,6 +9,12 @@ enum {
     WALKERS = 64
 };
 
+/* See read_ahead.h. Two readers who share one only spoil each other's reading ahead. */
+struct walk {
+    _Atomic uint32_t job;         /* the number of the one that was last asked for */
+    _Atomic uint32_t jobs_queued; /* beyond that one */
+};
+
 /* The members that are not atomic do not change while it is mounted. */
 struct fs {
     struct cache *cache;
@@ -32,7 +38,8 @@ struct fs {
 
     _Atomic int64_t last_request_us; /* of an unshared mount; 0 before the first. See wakeup.h */
     _Atomic int64_t wakeup_until_us;
-    _Atomic uint32_t last_jobs[WALKERS]; /* see read_ahead.h */
+    struct walk walks[WALKERS];
+    atomic_bool has_spare_core; /* as the workers last saw it */
     atomic_bool stopping;
 };
 

@@ -18,8 +18,12 @@ double job_name_timeout_s(const struct request *request);
 /* readdir.c, readdir_jobs.c */
 handler handle_readdir;
 handler handle_readdir_jobs;
-/* The job that is listed after the request's, if `previous` is listed before it. Else 0. */
-uint32_t next_listed_job(const struct request *request, uint32_t previous);
+/*
+ * Gives the jobs that follow the request's in its listing, seen from `previous`, without the first
+ * `skipped`. Returns their number: 0 unless `previous` is listed next to the request's job.
+ */
+uint32_t next_listed_jobs(const struct request *request, uint32_t previous, uint32_t skipped,
+                          uint32_t *ret_jobs, uint32_t most);
 
 /* readlink.c */
 handler handle_readlink;

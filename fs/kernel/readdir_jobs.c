@@ -117,7 +117,8 @@ static size_t first_after(const struct listed_job *jobs, size_t n_jobs, uint64_t
     return low;
 }
 
-uint32_t next_listed_job(const struct request *request, uint32_t previous)
+uint32_t next_listed_jobs(const struct request *request, uint32_t previous, uint32_t skipped,
+                          uint32_t *ret_jobs, uint32_t most)
 {
     g_auto(Result) listing = {0};
     const uint64_t id = node_id(node_of_jobs(request->node.slot, request->site));
@@ -126,9 +127,17 @@ uint32_t next_listed_job(const struct request *request, uint32_t previous)
     size_t size_bytes = 0;
     const struct listed_job *jobs = g_bytes_get_data(listing.bytes, &size_bytes);
     const size_t n_jobs = size_bytes / sizeof(*jobs);
-    const size_t after = first_after(jobs, n_jobs, DIRBUF_FIRST_KEY + request->node.job);
-    const bool is_walk = after >= 2 && after < n_jobs && jobs[after - 2].number == previous;
-    return is_walk ? jobs[after].number : 0;
+    const ptrdiff_t end = (ptrdiff_t)n_jobs;
+    const ptrdiff_t at =
+        (ptrdiff_t)first_after(jobs, n_jobs, DIRBUF_FIRST_KEY + request->node.job) - 1;
+    const ptrdiff_t step = previous < request->node.job ? 1 : -1;
+    if (at - step < 0 || at - step >= end || jobs[at - step].number != previous)
+        return 0;
+
+    uint32_t count = 0;
+    for (ptrdiff_t i = at + step * (skipped + 1); i >= 0 && i < end && count < most; i += step)
+        ret_jobs[count++] = jobs[i].number;
+    return count;
 }
 
 static void name_job(const struct request *request, const struct listed_job *job,

@@ -42,7 +42,7 @@ struct worker_pool {
     struct worker each[N_WORKERS];
 
     /* The listener's. */
-    bool has_spare_core;
+    atomic_bool *has_spare_core;
     int64_t load_checked_us;
 };
 
@@ -54,10 +54,10 @@ static bool has_spare_core(struct worker_pool *all)
         g_autofree char *load = NULL; /* "0.20 0.18 0.12 1/80 11206" */
         g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
         g_auto(GStrv) words = g_strsplit(load ?: "", " ", 4);
-        all->has_spare_core = all->n_cores > 1 && g_strv_length(words) == 4 &&
-                              g_ascii_strtoull(words[3], NULL, 10) <= all->n_cores + 1;
+        *all->has_spare_core = all->n_cores > 1 && g_strv_length(words) == 4 &&
+                               g_ascii_strtoull(words[3], NULL, 10) <= all->n_cores + 1;
     }
-    return all->has_spare_core;
+    return *all->has_spare_core;
 }
 
 static bool request_comes(const struct worker_pool *all, int timeout_ms)
@@ -112,10 +112,11 @@ static void *work(void *data)
     return NULL;
 }
 
-struct worker_pool *worker_pool_start(struct fuse_session *session)
+struct worker_pool *worker_pool_start(struct fuse_session *session, atomic_bool *core_is_spare)
 {
     struct worker_pool *workers = g_new0(struct worker_pool, 1);
     workers->session = session;
+    workers->has_spare_core = core_is_spare;
     workers->n_cores = g_get_num_processors();
     workers->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (workers->stop_fd < 0 || !g_unix_set_fd_nonblocking(fuse_session_fd(session), true, NULL))

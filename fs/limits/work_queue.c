@@ -29,6 +29,7 @@ static const struct {
     [WORK_DBD] = {"dbd", 8, 2, PRIORITY_NORMAL},
     [WORK_CTLD] = {"ctld", 4, 2, PRIORITY_NORMAL},
     [WORK_NSS] = {"nss", 4, 1, PRIORITY_NORMAL},
+    [WORK_AHEAD] = {"ahead", 2, 1, PRIORITY_LOW},
 };
 
 struct work {

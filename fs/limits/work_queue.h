@@ -20,6 +20,7 @@ enum work_kind {
     WORK_DBD,    /* waits for slurmdbd */
     WORK_CTLD,   /* waits for slurmctld */
     WORK_NSS,    /* waits for the name service */
+    WORK_AHEAD,  /* renders jobs before a reader asks for them, at a low priority */
     WORK_KINDS,
 };
 
