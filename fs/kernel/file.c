@@ -172,7 +172,7 @@ int file_fetch(struct request *request, struct result *ret_result)
     if (r == 0)
         r = file_render(request, node.entry, &job, NULL, &result);
     if (r != 0)
-        return r == -ENOENT || r == NEEDS_WORK_LARGE ? -ESTALE : r;
+        return r == -ENOENT || r == JOB_TOO_LARGE_FOR_WORKER ? -ESTALE : r;
     node.version = result.hash;
     if (node_id(node) != request->id)
         return -ESTALE;

@@ -35,7 +35,7 @@ static int find_job(struct request *request, const struct job_name *name, struct
 {
     /* To tell the jobs of one id apart, the store decodes them all. */
     if (name->submit != 0 && request->work == WORK_INLINE)
-        return NEEDS_WORK_LARGE;
+        return JOB_TOO_LARGE_FOR_WORKER;
     uint32_t number = 0;
     const int r = request_read(request) ?: store_find_job(request->txn, name, &number);
     return r < 0 ? r : request_get_job(request, number, job);
@@ -272,9 +272,11 @@ static int look_up_file(struct request *request, const struct entry *entry, stru
 
     g_auto(Result) result = {0};
     const bool is_new = !result_cache_get_latest(results, path_hash, &result);
-    if (is_new && request->work != entry->work && request->work != WORK_LARGE)
+    if (is_new && request->work != entry->work && request->work != WORK_TABLE)
         return request_defer(request, entry->work);
     int r = is_new ? file_render(request, entry, NULL, request->name, &result) : 0;
+    if (r == TABLE_TOO_LONG_FOR_SCAN && request->work == WORK_SCAN)
+        return request_defer(request, WORK_TABLE);
     g_autoptr(Slot) slot = NULL;
     if (r == 0)
         r = enter(request, wanted, &slot);

@@ -40,8 +40,8 @@ void request_run(struct request *request)
     int r = prepare(request);
     if (r == 0)
         r = request->handle(request);
-    if (r == NEEDS_WORK_LARGE && request->work != WORK_LARGE)
-        r = request_defer(request, WORK_LARGE);
+    if (r == JOB_TOO_LARGE_FOR_WORKER && request->work == WORK_INLINE)
+        r = request_defer(request, WORK_JOB);
     if (r != 0)
         fuse_reply_err(request->reply_to, r == -EBADMSG ? EIO : -r);
 
@@ -71,7 +71,7 @@ int request_get_job(struct request *request, uint32_t number, struct job *job)
             ?: store_get_small_job(request->txn, number, SMALL_JOB_BYTES, &request->arena, job);
     request->job_is_large = r == -E2BIG || (r == 0 && has_many_sampled_nodes(job_last_run(job)));
     if (request->job_is_large && request->work == WORK_INLINE)
-        return NEEDS_WORK_LARGE;
+        return JOB_TOO_LARGE_FOR_WORKER;
     return r == -E2BIG ? store_get_job(request->txn, number, &request->arena, job) : r;
 }
 

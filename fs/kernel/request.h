@@ -11,6 +11,9 @@ struct request;
 /* Replies and returns 0, or returns the negative errno to reply with. */
 typedef int handler(struct request *request);
 
+/* A handler that returns this is run again, in WORK_JOB. */
+#define JOB_TOO_LARGE_FOR_WORKER (-E2BIG)
+
 struct request {
     /* What was asked. */
     fuse_req_t reply_to;
@@ -51,7 +54,7 @@ static inline bool request_is_cancelled(const struct request *request)
     return request->cancelled && *request->cancelled;
 }
 
-/* On a worker, these two return NEEDS_WORK_LARGE for a job that is slow to render. */
+/* On a worker, these two return JOB_TOO_LARGE_FOR_WORKER for a job that is slow to render. */
 int request_get_job(struct request *request, uint32_t number, struct job *job);
 /* Gets the job of the request's node. -ENOENT if it no longer belongs to the view's root. */
 int request_job(struct request *request, struct job *job);

@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,16 +15,14 @@ enum work_kind {
     WORK_PAUSE,  /* waits a moment for evictions; it feeds those below too */
     WORK_SCAN,   /* reads the summaries of a view; at a low priority if its user has more queued */
     WORK_EXPORT, /* reads every job of a view, always at a low priority */
-    WORK_LARGE,  /* a job of hundreds of steps or nodes, or a long table of by/; likewise */
+    WORK_JOB,    /* reads one job that has hundreds of steps or nodes, likewise */
+    WORK_TABLE,  /* computes a table that was too long for WORK_SCAN, likewise */
     WORK_DBD,    /* waits for slurmdbd */
     WORK_CTLD,   /* waits for slurmctld */
     WORK_NSS,    /* waits for the name service */
     WORK_AHEAD,  /* renders jobs before a reader asks for them, at a low priority */
     WORK_KINDS,
 };
-
-/* A handler or renderer that returns this is run again, in WORK_LARGE. */
-#define NEEDS_WORK_LARGE (-E2BIG)
 
 enum {
     WORK_MAX_QUEUED_PER_USER = 256

@@ -10,6 +10,7 @@
 #include "fs/limits/result_cache.h"
 #include "fs/limits/work_queue.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 
 struct render {
@@ -35,6 +36,9 @@ struct render {
     int (*spill)(void *data, const char *bytes, size_t size_bytes);
     void *spill_data;
 };
+
+/* A renderer that returns this in WORK_SCAN is run again, in WORK_TABLE. */
+#define TABLE_TOO_LONG_FOR_SCAN (-EOVERFLOW)
 
 /* Returns 0, or a negative errno for the reader. */
 typedef int renderer(struct render *render);

@@ -28,8 +28,8 @@ static struct run sampled_run(uint32_t id, uint64_t nodes, const char *nodelist)
 static void over_128_sampled_nodes_are_too_many_by_count_or_by_list(void **state)
 {
     assert_int_equal(on_a_worker(*state, sampled_run(1, 128, "n[1-128]")), 0);
-    assert_int_equal(on_a_worker(*state, sampled_run(2, 129, "n1")), NEEDS_WORK_LARGE);
-    assert_int_equal(on_a_worker(*state, sampled_run(3, 1, "n[1-129]")), NEEDS_WORK_LARGE);
+    assert_int_equal(on_a_worker(*state, sampled_run(2, 129, "n1")), JOB_TOO_LARGE_FOR_WORKER);
+    assert_int_equal(on_a_worker(*state, sampled_run(3, 1, "n[1-129]")), JOB_TOO_LARGE_FOR_WORKER);
 }
 
 int main(void)

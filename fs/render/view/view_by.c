@@ -117,7 +117,7 @@ int show_view_by(struct render *render)
     if (!parse_name(render->argument, &format, &grouping))
         return -EINVAL;
     grouping.measures = MEASURE_USE | MEASURE_QUANTILES;
-    const bool is_long = render->work == WORK_LARGE;
+    const bool is_long = render->work == WORK_TABLE;
     grouping.max_rows = is_long ? MAX_BY_ROWS : SHORT_TABLE_ROWS;
 
     /* A run on several nodes is in several rows, so those cannot give the total. */
@@ -132,6 +132,6 @@ int show_view_by(struct render *render)
     g_autoptr(Totals) totals = NULL;
     const int r = totals_compute(&request, &totals);
     if (r < 0)
-        return r == -EFBIG && !is_long ? NEEDS_WORK_LARGE : r;
+        return r == -EFBIG && !is_long ? TABLE_TOO_LONG_FOR_SCAN : r;
     return put_by(render, format, &grouping, totals, totals->tables[request.n_groupings - 1]);
 }
