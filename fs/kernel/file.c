@@ -24,7 +24,7 @@ int file_render(struct request *request, const struct entry *entry, const struct
         return r;
 
     g_autoptr(GString) out = g_string_sized_new(FIRST_BUFFER_BYTES);
-    g_auto(Spill) spill = {.request = request};
+    g_auto(Spill) spill = {.request = request, .may_evict = true};
     struct render render = {
         .out = out,
         .arena = &request->arena,

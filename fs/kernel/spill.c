@@ -28,16 +28,18 @@ static int spill_open(struct spill *spill)
 
 static int make_room(const struct spill *spill, size_t size_bytes)
 {
+    struct statvfs disk;
+    if (fstatvfs(fileno(spill->file), &disk) < 0)
+        return -errno;
+    const uint64_t free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+    const uint64_t needed_bytes = SPARE_DISK_BYTES + size_bytes;
+    if (free_bytes >= needed_bytes)
+        return 0;
     const struct request *request = spill->request;
-    do {
-        struct statvfs disk;
-        if (fstatvfs(fileno(spill->file), &disk) < 0)
-            return -errno;
-        if ((uint64_t)disk.f_bavail * disk.f_frsize >= SPARE_DISK_BYTES + size_bytes)
-            return 0;
-    } while (
-        result_cache_evict_for(request->fs->results, POOL_DISK, request->uid, spill->size_bytes));
-    return -ENOSPC;
+    return spill->may_evict && result_cache_make_room(request->fs->results, POOL_DISK, request->uid,
+                                                      spill->size_bytes, needed_bytes - free_bytes)
+               ? 0
+               : -ENOSPC;
 }
 
 int spill_append(void *data, const char *bytes, size_t size_bytes)

@@ -5,9 +5,11 @@
 
 #include <stdio.h>
 
-/* Set `request`, and leave the rest zero. */
 typedef struct spill {
     const struct request *request;
+    bool may_evict; /* other results, if the disk is short of room */
+
+    /* These start as zeros. */
     FILE *file; /* NULL until something is appended */
     uint64_t size_bytes;
 } Spill;
@@ -15,7 +17,7 @@ typedef struct spill {
 void spill_clear(struct spill *spill);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spill, spill_clear)
 
-/* `data` is the spill. It may evict other results to make room on the disk. */
+/* `data` is the spill. */
 int spill_append(void *data, const char *bytes, size_t size_bytes);
 
 /* Appends the last part, and maps the whole file. The result belongs in POOL_DISK. */

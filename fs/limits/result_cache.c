@@ -86,8 +86,11 @@ static void drop(struct result_cache *cache, struct cached_result *item, GSList 
     *dropped = g_slist_prepend(*dropped, item);
 }
 
-/* A result that two users share must not be lost to the one because the other has too much. */
-static void evict(struct result_cache *cache, struct cached_result *item, GSList **dropped)
+/*
+ * A result that two users share must not be lost to the one because the other has too much. Returns
+ * false if it was passed to the other user instead.
+ */
+static bool evict(struct result_cache *cache, struct cached_result *item, GSList **dropped)
 {
     struct budget *budget = &cache->budgets[item->result.pool];
     const uint64_t size_bytes = item->charge.amount;
@@ -95,12 +98,13 @@ static void evict(struct result_cache *cache, struct cached_result *item, GSList
     if (!known(item->other_uid) ||
         budget_used(budget, other_uid) + size_bytes >= budget_used(budget, item->uid)) {
         drop(cache, item, dropped);
-        return;
+        return true;
     }
     budget_remove(budget, &item->charge);
     budget_add(budget, other_uid, &item->charge, item, size_bytes);
     item->uid = other_uid;
     item->other_uid = UNKNOWN;
+    return false;
 }
 
 /* The new result always stays. If it makes its user the largest, nobody else pays for it. */
@@ -150,22 +154,44 @@ void result_cache_put(struct result_cache *cache, uint64_t id, const struct resu
     g_slist_free_full(dropped, free_item);
 }
 
-bool result_cache_evict_for(struct result_cache *cache, enum pool pool, uint32_t uid,
-                            uint64_t size_bytes)
+/* What the results in the pool of `uid`, and of users who have more than `share`, take together. */
+static uint64_t evictable_bytes(const struct result_cache *cache, enum pool pool, uint32_t uid,
+                                uint64_t share)
+{
+    uint64_t sum_bytes = 0;
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, cache->by_id);
+    for (void *value = NULL; g_hash_table_iter_next(&all, NULL, &value);) {
+        const struct cached_result *item = value;
+        if (item->result.pool == pool &&
+            (item->uid == uid || budget_used(&cache->budgets[pool], item->uid) > share))
+            sum_bytes += item->charge.amount - pools[pool].overhead_bytes;
+    }
+    return sum_bytes;
+}
+
+bool result_cache_make_room(struct result_cache *cache, enum pool pool, uint32_t uid,
+                            uint64_t size_bytes, uint64_t lacking_bytes)
 {
     GSList *dropped = NULL;
     g_mutex_lock(&cache->lock);
     const struct budget *budget = &cache->budgets[pool];
-    struct cached_result *item = budget_oldest_of_largest(budget);
-    if (item && budget_used(budget, item->uid) <=
-                    budget_used(budget, uid) + size_bytes + pools[pool].overhead_bytes)
-        item = budget_oldest(budget, uid);
-    const bool evicts = item != NULL;
-    if (evicts)
-        evict(cache, item, &dropped);
+    const uint64_t overhead_bytes = pools[pool].overhead_bytes;
+    const uint64_t share = budget_used(budget, uid) + size_bytes + overhead_bytes;
+    const bool may_suffice = evictable_bytes(cache, pool, uid, share) >= lacking_bytes;
+    while (may_suffice && lacking_bytes > 0) {
+        struct cached_result *item = budget_oldest_of_largest(budget);
+        if (item && budget_used(budget, item->uid) <= share)
+            item = budget_oldest(budget, uid);
+        if (!item)
+            break;
+        const uint64_t item_bytes = item->charge.amount - overhead_bytes;
+        if (evict(cache, item, &dropped))
+            lacking_bytes -= MIN(item_bytes, lacking_bytes);
+    }
     g_mutex_unlock(&cache->lock);
     g_slist_free_full(dropped, free_item);
-    return evicts;
+    return lacking_bytes == 0;
 }
 
 static bool get_result(struct cached_result *item, struct result *ret_result)

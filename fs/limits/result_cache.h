@@ -48,11 +48,11 @@ void result_cache_put(struct result_cache *cache, uint64_t id, const struct resu
 bool result_cache_get(struct result_cache *cache, uint64_t id, struct result *ret_result);
 
 /*
- * Evicts one result, for the sake of one that `uid` is making and that has `size_bytes` so far.
- * Returns false if there is none of that user's, nor of a user who has more.
+ * Frees `lacking_bytes` for a result that `uid` is making, and that has `size_bytes` so far. It
+ * evicts only that user's results, and those of users who have more. False if they are too few.
  */
-bool result_cache_evict_for(struct result_cache *cache, enum pool pool, uint32_t uid,
-                            uint64_t size_bytes);
+bool result_cache_make_room(struct result_cache *cache, enum pool pool, uint32_t uid,
+                            uint64_t size_bytes, uint64_t lacking_bytes);
 
 /* Follows the kernel's count of lookups. A file that the kernel has forgotten expires soon. */
 void result_cache_count_lookups(struct result_cache *cache, uint64_t id, int64_t lookups);

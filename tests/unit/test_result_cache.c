@@ -80,11 +80,15 @@ static void room_for_a_new_result_is_taken_only_from_a_user_who_has_more(void **
     put(*state, POOL_DISK, 1, 10, BEN);
     put(*state, POOL_DISK, 2, 10, ANA);
     put(*state, POOL_DISK, 3, 100, ANA);
-    assert_true(result_cache_evict_for(*state, POOL_DISK, BEN, 1 << 20));
+    assert_true(result_cache_make_room(*state, POOL_DISK, BEN, 1 << 20, 5 << 20));
     assert_false(has(*state, 2));
-    assert_true(result_cache_evict_for(*state, POOL_DISK, ANA, 20 << 20));
+
+    /* Nothing is evicted in vain. */
+    assert_false(result_cache_make_room(*state, POOL_DISK, ANA, 20 << 20, 105 << 20));
+    assert_true(has(*state, 3));
+    assert_true(result_cache_make_room(*state, POOL_DISK, ANA, 20 << 20, 100 << 20));
     assert_false(has(*state, 3));
-    assert_false(result_cache_evict_for(*state, POOL_DISK, ANA, 20 << 20));
+    assert_false(result_cache_make_room(*state, POOL_DISK, ANA, 20 << 20, 1));
     assert_true(has(*state, 1));
 }
 
