@@ -21,14 +21,15 @@ enum {
  * To drop a name, the kernel waits for the lookups in its directory, and holds up all new ones. An
  * eviction drops the slot's name, and the names in it.
  */
-static bool evict(void *data, const struct slot *slot, bool is_urgent)
+static enum eviction evict(void *data, const struct slot *slot, bool is_urgent)
 {
     const struct fs *fs = data;
-    if (deferred_waits_in(fs->deferred, slot->parent_id, is_urgent ? slot->uid : UNKNOWN) ||
-        deferred_waits_in_slot(fs->deferred, slot->number))
-        return false;
+    if (deferred_waits_in(fs->deferred, slot->parent_id, is_urgent ? slot->uid : UNKNOWN))
+        return EVICTION_LATER;
+    if (deferred_waits_in_slot(fs->deferred, slot->number))
+        return EVICTION_IN_USE;
     notify_eviction(fs->notifier, slot);
-    return true;
+    return EVICTION_QUEUED;
 }
 
 static void on_jobs_changed(void *data, const struct job_change *changes, size_t n_changes)

@@ -138,14 +138,32 @@ static bool pass_to_other_user(struct slot_table *table, struct slot *slot)
     return true;
 }
 
+/* Returns NULL below the root, or if the kernel has just forgotten the parent. */
+static struct slot *parent_of(const struct slot_table *table, const struct slot *slot)
+{
+    struct slot *parent = table->slots[slot->parent_number];
+    return parent && strlen(parent->path) < strlen(slot->path) && *parent->path ? parent : NULL;
+}
+
+/* The kernel forgets all below a directory with it, so the slots above must stay newer. */
+static void renew(const struct slot_table *table, struct slot *slot)
+{
+    for (; slot; slot = parent_of(table, slot))
+        budget_renew(&slot->cached);
+}
+
+/* Returns whether it is worth going on to the next oldest. */
 static bool evict(struct slot_table *table, struct slot *slot, bool is_urgent)
 {
     if (slot && pass_to_other_user(table, slot))
         return true;
-    if (!slot || !table->evict(table->evict_data, slot, is_urgent))
-        return false;
-    budget_remove(&table->cached, &slot->cached);
-    return true;
+    const enum eviction eviction =
+        slot ? table->evict(table->evict_data, slot, is_urgent) : EVICTION_LATER;
+    if (eviction == EVICTION_QUEUED)
+        budget_remove(&table->cached, &slot->cached);
+    if (eviction == EVICTION_IN_USE)
+        renew(table, slot);
+    return eviction != EVICTION_LATER;
 }
 
 /* The user may have closed their files since. One who has not must not use up all cached slots. */
@@ -178,13 +196,6 @@ static int add_slot(struct slot_table *table, struct slot *slot, uint32_t uid)
     return 0;
 }
 
-/* Returns NULL below the root, or if the kernel has just forgotten the parent. */
-static struct slot *parent_of(const struct slot_table *table, const struct slot *slot)
-{
-    struct slot *parent = table->slots[slot->parent_number];
-    return parent && strlen(parent->path) < strlen(slot->path) && *parent->path ? parent : NULL;
-}
-
 static bool evict_if_over_limit(struct slot_table *table, uint32_t uid)
 {
     const uint64_t cached = budget_used(&table->cached, uid);
@@ -212,9 +223,7 @@ int slot_table_enter(struct slot_table *table, struct slot *wanted, uint32_t uid
 
     budget_remove(&table->cached, &slot->cached);
     budget_add(&table->cached, slot->uid, &slot->cached, slot, 1);
-    /* The kernel forgets all below a directory with it, so the slots above must stay newer. */
-    for (struct slot *above = parent_of(table, slot); above; above = parent_of(table, above))
-        budget_renew(&above->cached);
+    renew(table, slot);
     for (int i = 0; i < EVICTIONS_AT_LOOKUP && evict_if_over_limit(table, slot->uid); i++)
         continue;
 

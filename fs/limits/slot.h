@@ -63,11 +63,17 @@ struct slot *slot_ref(struct slot *slot);
 void slot_unref(struct slot *slot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slot, slot_unref)
 
+enum eviction {
+    EVICTION_QUEUED,
+    EVICTION_LATER,  /* its directory is busy, so ask again */
+    EVICTION_IN_USE, /* it is busy itself, so take another */
+};
+
 /*
- * Asks the kernel to forget a slot, or returns false to be asked again later. It is called under
- * the table's lock, and must not block. It is urgent when the slot's user is about to be refused.
+ * Asks the kernel to forget a slot. It is called under the table's lock, and must not block. It is
+ * urgent when the slot's user is about to be refused.
  */
-typedef bool slot_evictor(void *data, const struct slot *slot, bool is_urgent);
+typedef enum eviction slot_evictor(void *data, const struct slot *slot, bool is_urgent);
 
 /* Slot 0 is the root. Any thread may use the table. */
 struct slot_table *slot_table_new(const struct entry *root, slot_evictor *evict, void *data);

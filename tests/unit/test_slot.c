@@ -13,12 +13,15 @@ static GString *evicted;
 
 static bool parent_is_busy;
 
-static bool note_eviction(G_GNUC_UNUSED void *data, const struct slot *slot, bool is_urgent)
+static enum eviction note_eviction(G_GNUC_UNUSED void *data, const struct slot *slot,
+                                   bool is_urgent)
 {
     if (parent_is_busy && !is_urgent)
-        return false;
+        return EVICTION_LATER;
+    if (g_str_has_prefix(slot->name, "busy"))
+        return EVICTION_IN_USE;
     g_string_append_printf(evicted, "%s ", slot->name);
-    return true;
+    return EVICTION_QUEUED;
 }
 
 static int set_up(void **state)
@@ -105,6 +108,15 @@ static void an_eviction_is_put_off_until_it_is_urgent(void **state)
     assert_in_range(entered, SLOTS_CACHED_PER_USER + 2, SLOTS_MAX_PER_USER - 1);
 }
 
+static void a_slot_in_use_and_its_parent_are_passed_over(void **state)
+{
+    const int parent = enter(*state, ANA, 0, "/p", 0);
+    assert_true(enter(*state, ANA, parent, "/p0/busy", 0) > 0);
+    for (int i = 0; i < SLOTS_CACHED_PER_USER; i++)
+        assert_true(enter(*state, ANA, 0, "/a", i) > 0);
+    assert_string_equal(evicted->str, "a0 a1 ");
+}
+
 static void twenty_users_who_hold_all_they_can_leave_room(void **state)
 {
     int entered = 0;
@@ -128,6 +140,7 @@ int main(void)
         table_test(a_user_does_not_evict_what_another_uses),
         table_test(a_user_who_holds_too_many_is_refused_alone),
         table_test(an_eviction_is_put_off_until_it_is_urgent),
+        table_test(a_slot_in_use_and_its_parent_are_passed_over),
         table_test(twenty_users_who_hold_all_they_can_leave_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
