@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # One user who asks for too much is refused, and the others are still served.
+# shellcheck disable=SC2030,SC2031 # Some tests have a mount of their own.
 
 load helpers
 
