@@ -14,6 +14,7 @@ DURATION_S=$(($1 * 60))
 SAMPLES=$CLUSTER_DIR/samples
 ERRORS=$CLUSTER_DIR/errors
 ROUNDS=$CLUSTER_DIR/rounds
+RESTING=$CLUSTER_DIR/resting
 declare -A ACCOUNTS=([ana]=chem [ben]=chem [cleo]=organic [dan]=physics)
 VIEW_FILES=(usage usage.json eff energy.json recent export/{jobs.tsv,jobs.jsonl,usage.tsv,report.html})
 JOB_FILES=(eff billing energy.json info nodes job.json)
@@ -45,6 +46,7 @@ if_present() {
 
 # read_some USER RUNNING_JOB ROUND
 read_some() {
+    [[ ! -e $RESTING ]] || return 0
     local home=$MNT/users/$1 account=$MNT/accounts/${ACCOUNTS[$1]} job file files i
     local views=("$home" "$account/this-month" "$MNT/all/$((1 + $3))h" "$home/name=soak$3*")
     file=${VIEW_FILES[$3 % ${#VIEW_FILES[@]}]}
@@ -85,11 +87,26 @@ sample_all() {
     sample samplers "$c1" "$g1" $(pgrep --parent "$c1,$g1")
 }
 
+# The daemon keeps each file that the kernel holds, and files grow as jobs arrive. So a leak shows
+# only once the readers pause and the kernel has let go, which a remount makes it do.
+sample_at_rest() {
+    local quarter
+    for quarter in 1 2 3 4; do
+        while ((SECONDS < DURATION_S * quarter / 4 - 30)); do sleep 1; done
+        touch "$RESTING"
+        sleep 5
+        bounded mount --internal-only -o remount,ro,nosuid,nodev,noexec acctfs "$MNT"
+        sleep 20 # results expire after 10 s, and the heap is trimmed every 5 s
+        sample resting "$(acctfs_pid)"
+        rm "$RESTING"
+    done &>>"$ERRORS"
+}
+
 # Prints the medians of each quarter. The last may exceed the third only by noise.
 judge() {
     local quarter name column median
     printf '%-9s %-12s %9s %9s %9s %9s\n' process 'median of' quarter\ {1..4}
-    for name in daemon fetchers samplers; do
+    for name in daemon resting fetchers samplers; do
         for column in 3:anon-KiB:1024 4:descriptors:3 5:threads:2 6:mappings:10; do
             IFS=: read -r column label noise <<<"$column"
             for quarter in 0 1 2 3; do
@@ -98,6 +115,7 @@ judge() {
                     "$SAMPLES" | jq --slurp 'sort[length / 2 | floor]')
             done
             printf '%-9s %-12s %9d %9d %9d %9d\n' $name "$label" "${median[@]}"
+            [[ $name/$label != daemon/anon-KiB ]] || continue
             ((median[3] <= median[2] + noise)) || echo "$name: $label grew" >>"$ERRORS"
         done
     done
@@ -127,6 +145,7 @@ done
 every 6 submit_one &
 every 29 reload &
 every 5 sample_all &
+sample_at_rest &
 wait
 
 judge
