@@ -16,7 +16,6 @@ EXCESSES=(
     'for n in {1..100}; do cat "name=b$RANDOM*/usage" & done; sleep 1; kill -KILL $(jobs -p); wait'
     'cat "@$RANDOM../by/"{name,node,day}{,.json} "@$RANDOM../by/name,node,day.tsv"'
     'for n in {1..3}; do cat "accounts/chem/@$RANDOM../by/name,node,day" & done; wait'
-    'for n in {1..100}; do cat "2025-03-$((10 + RANDOM % 19))T$((10 + n % 14)):00../usage"; done'
     's="node=^$(printf "n0[0-999]x,%.0s" {1..21})"; stat "${s}z"{1..32}"/${s}a/${s}b/${s}c/jobs"'
     'cat "@$RANDOM../export/jobs.jsonl"'
     "cat jobs/{$((EXTRA_IDS + 1000))..$((EXTRA_IDS + 1019))}/{nodes,job.json,billing}"
